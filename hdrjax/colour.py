@@ -35,7 +35,7 @@ def decode_srgb(encoded: ArrayLike) -> Float[Array, "..."]:
 def encode_srgb(linear: ArrayLike) -> Float[Array, "..."]:
     """Turn linear light into sRGB values, clipping it to [0, 1] first."""
     linear = jnp.clip(jnp.asarray(linear), 0, 1)
-    power = 1.055 * jnp.maximum(linear, 0.0031308) ** (1 / 2.4) - 0.055
+    power = 1.055 * jnp.exp(jnp.log(jnp.maximum(linear, 0.0031308)) / 2.4) - 0.055
     return jnp.where(linear <= 0.0031308, linear * 12.92, power)
 
 

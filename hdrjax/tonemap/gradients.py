@@ -139,7 +139,8 @@ def mantiuk06(rgb: Rgb, *, factor: Positive = 0.1, saturation: Weight = 0.8) -> 
 
     light = light_of(rgb)
     logs = settle(jnp.log10(light + 1e-6))
-    wanted = jax.tree.map(lambda g: settle(_scale_response(settle(g), factor)), contrasts(logs))
+    given = jax.tree.map(settle, contrasts(logs))
+    wanted = jax.tree.map(lambda g: settle(_scale_response(g, factor)), given)
     weights = jax.tree.map(
         lambda g: logs.size / g.size * power(jnp.maximum(abs(g), 1e-3), -0.537756), wanted
     )
@@ -152,8 +153,13 @@ def mantiuk06(rgb: Rgb, *, factor: Positive = 0.1, saturation: Weight = 0.8) -> 
             total = level + jax.linear_transpose(_halve, level)(total)[0]
         return total
 
+    # The solution is near a multiple of the image, so solving for the rest takes half the steps.
+    middle = len(given) // 3
+    weight, before, after = (jnp.stack(fields[middle]) for fields in (weights, given, wanted))
+    slope = jnp.sum(weight * before * after) / (jnp.sum(weight * before**2) + 1e-9)
+    rest = gather(jax.tree.map(lambda new, old: new - slope * old, wanted, given))
     # The mean is free, so a trace of the image itself keeps the system definite.
-    solved = solve(lambda x: gather(contrasts(x)) + 1e-5 * x, gather(wanted), tolerance=5e-3)
+    solved = slope * logs + solve(lambda x: gather(contrasts(x)) + 1e-5 * x, rest, tolerance=2e-2)
     low, high = quantiles(solved, 0.001, 0.999)
     decades = jnp.minimum(2.3 * (solved - high) / jnp.maximum(high - low, 1e-3), 3)
     return gamma(recolour(rgb, light, jnp.exp(np.log(10) * decades), saturation))

@@ -6,18 +6,20 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.scipy.ndimage import map_coordinates
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from hdrjax import filters
 from hdrjax.colour import REC709, encode_srgb, luminance
 from hdrjax.config import Camera
+from hdrjax.statistics import power
 from hdrjax.training import lights
 from hdrjax.training.dice import Dice
-from hdrjax.training.lights import Scene
+from hdrjax.training.lights import Plane, Scene
 
 WINDOW_ANGLE = 0.75 * np.pi
 """The longitude and the latitude that a window of a panorama spans."""
+MESH = 8
+"""A view's projection is computed at every so many pixels, and is straight between them."""
 
 
 class Window(NamedTuple):
@@ -35,9 +37,23 @@ class Pair(NamedTuple):
     is_srgb: Bool[Array, "*batch"] | bool = False
 
 
+def _sample(planes: Float[Array, "3 side side"], y: Plane, x: Plane) -> Scene:
+    """Read bilinearly. On a CPU this is twice as fast as `map_coordinates`."""
+    side = planes.shape[-1]
+    y, x = (jnp.clip(position, 0, side - 1.001) for position in (y, x))
+    corner = filters.settle(y.astype(int) * side + x.astype(int))
+    places = corner + side**2 * jnp.arange(3)[:, None, None]
+    a, b, c, d = (
+        filters.take(planes.ravel(), places + offset).astype(jnp.float32)
+        for offset in (0, 1, side, side + 1)
+    )
+    upper, lower = (left + (x - jnp.floor(x)) * (right - left) for left, right in ((a, b), (c, d)))
+    return upper + (y - jnp.floor(y)) * (lower - upper)
+
+
 def view(dice: Dice, window: Window, size: int, camera: Camera) -> Scene:
     """Take a perspective view, in stops. Any aspect is squeezed to a square, as thumbnails are."""
-    axis = (jnp.arange(size) + 0.5) / size * 2 - 1
+    axis = (jnp.arange(-1, size // MESH + 1) + 0.5) * MESH / size * 2 - 1
     half_angle = jnp.radians(dice.uniform(*camera.field_of_view)) / 2
     aspect = jnp.exp2(jnp.clip(0.35 + 0.4 * dice.normal(), -0.8, 0.9))
     x = axis * jnp.tan(half_angle) * jnp.minimum(aspect, 1) * jnp.where(dice.chance(0.5), -1, 1)
@@ -52,9 +68,8 @@ def view(dice: Dice, window: Window, size: int, camera: Camera) -> Scene:
     flat = jnp.stack([y, x]) / np.tan(np.radians(camera.field_of_view[1]) / 2) / 2
     side = window.stops.shape[-1]
     position = (jnp.where(window.spherical, angles / WINDOW_ANGLE, flat) + 0.5) * side - 0.5
-    return jax.vmap(lambda plane: map_coordinates(plane, list(position), 1, "nearest"))(
-        jnp.asarray(window.stops, jnp.float32)
-    )
+    y, x = (filters.rescale(mesh, MESH)[MESH:-MESH, MESH:-MESH] for mesh in position)
+    return _sample(jnp.asarray(window.stops), y, x)
 
 
 def _grade(dice: Dice, stops: Scene, strength: Array) -> Scene:
@@ -96,8 +111,8 @@ def _lift_shadows(dice: Dice, linear: Scene) -> Scene:
 
 def respond(linear: Array, contrast: float | Array, knee: float | Array) -> Array:
     """The family of camera curves. Real cameras centre on a contrast of 1 and a knee of 0.15."""
-    power = jnp.clip(linear, 1e-9, 1) ** contrast
-    return (1 + knee) * power / (power + knee)
+    raised = power(jnp.minimum(linear, 1), contrast)
+    return (1 + knee) * raised / (raised + knee)
 
 
 def _develop(dice: Dice, linear: Scene, plain: Array) -> Scene:

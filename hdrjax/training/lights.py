@@ -9,7 +9,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from hdrjax.filters import soften
-from hdrjax.training.dice import Dice
+from hdrjax.statistics import power
+from hdrjax.training.dice import Dice, cos_sin
 
 Scene = Float[Array, "3 size size"]
 Plane = Float[Array, "size size"]
@@ -20,8 +21,7 @@ def _offsets(dice: Dice, size: int, stretch: Array) -> tuple[Plane, Plane]:
     """Coordinates about a random point, turned at random and stretched along one axis."""
     axis = (jnp.arange(size) + 0.5) / size
     y, x = axis[:, None] - dice.uniform(0, 1), axis - dice.uniform(0, 1)
-    angle = dice.uniform(0, jnp.pi)
-    cos, sin = jnp.cos(angle), jnp.sin(angle)
+    cos, sin = cos_sin(dice.uniform(0, jnp.pi))
     return (cos * x + sin * y) / stretch, cos * y - sin * x
 
 
@@ -41,7 +41,7 @@ def _add_specks(dice: Dice, scene: Scene, grain: Plane, warmth: Array) -> Scene:
     """Scatter lights of about a pixel, mostly where the scene is bright already."""
     density = dice.chance(0.5) * dice.log_uniform(0.001, 0.03) * jnp.minimum(scene[1], 0.5)
     rank = grain / (density + 1e-9)
-    specks = jnp.where(rank < 1, dice.log_uniform(6, 80) ** rank, 0)
+    specks = jnp.where(rank < 1, power(dice.log_uniform(6, 80), rank), 0)
     return scene + _light_colour(dice, warmth) * (specks + 2 * soften(specks)) / 2
 
 
@@ -52,12 +52,12 @@ def add_lamps(dice: Dice, scene: Scene, grain: Plane, *, night: Array) -> Scene:
     """
     size = scene.shape[-1]
     warmth = dice.uniform(-0.4, 1.8)
-    typical_radius, typical_power = dice.log_uniform(0.004, 0.03), dice.log_uniform(4, 90)
+    typical_radius, typical_peak = dice.log_uniform(0.004, 0.03), dice.log_uniform(4, 90)
     count = dice.uniform(1, LAMPS + 2)
 
     def lamp(index: Array, dice: Dice) -> tuple[Plane, Plane, Array]:
         radius = typical_radius * dice.log_uniform(0.45, 2)
-        power = typical_power * dice.log_uniform(0.3, 3)
+        peak = typical_peak * dice.log_uniform(0.3, 3)
         u, v = _offsets(dice, size, jnp.where(dice.chance(0.3), dice.log_uniform(1.5, 8), 1))
         distance2 = (u**2 + v**2) / radius**2
         outline = jnp.where(dice.chance(0.3), jnp.maximum(u**2, v**2) / radius**2, distance2)
@@ -66,7 +66,7 @@ def add_lamps(dice: Dice, scene: Scene, grain: Plane, *, night: Array) -> Scene:
         halo = dice.log_uniform(0.01, 0.25) * _halo(distance2 / reach, dice.uniform(1.1, 2.2))
         pool = 1 / (1 + distance2 * (radius / dice.log_uniform(0.06, 0.3)) ** 2) ** 2
         colour = _light_colour(dice, warmth + 0.4 * dice.normal())
-        return power * (core + halo), pool, colour.ravel() * (index < count)
+        return peak * (core + halo), pool, colour.ravel() * (index < count)
 
     lamps, pools, colours = jax.vmap(lamp)(jnp.arange(LAMPS), dice.split(LAMPS))
     emitted, lighting = (jnp.tensordot(colours, planes, (0, 0)) for planes in (lamps, pools))
@@ -90,7 +90,8 @@ def add_paper(dice: Dice, scene: Scene) -> Scene:
     u, v = _offsets(dice, scene.shape[-1], dice.log_uniform(1, 2))
     half = dice.log_uniform(0.1, 0.6)
     inside = jnp.clip((half - jnp.maximum(jnp.abs(u), jnp.abs(v))) * scene.shape[-1], 0, 1)
-    lines = (jnp.sin(v * dice.uniform(60, 200)) > 0.8) & (jnp.sin(u * 150 + v * 40) > -0.5)
+    rows, letters = v * dice.uniform(10, 32), 24 * u + 6 * v
+    lines = (rows - jnp.floor(rows) < 0.2) & (letters - jnp.floor(letters) < 0.67)
     ink = dice.chance(0.5) & lines & (jnp.maximum(jnp.abs(u), jnp.abs(v)) < 0.8 * half)
     sheet = dice.log_uniform(0.75, 1.5) * jnp.exp2(0.4 * dice.normal() * u) * (1 - 0.9 * ink)
     return scene + inside * (sheet - scene)
