@@ -161,6 +161,12 @@ def test_exported_weights_load(tmp_path):
     assert api.SHIPPED_WEIGHTS.stat().st_size < 8e6
 
 
+def test_stored_weights_of_format_1_give_their_picture():
+    stored = Path(__file__).with_name("stored_default.npz")
+    hdr = hdrjax.reconstruct(PHOTO, model=hdrjax.load(stored))
+    np.testing.assert_allclose(hdr[1::4, ::4], np.load(stored.with_suffix(".npy")), rtol=0.01)
+
+
 def test_bad_weights_are_refused(tmp_path):
     np.savez(tmp_path / "other.npz", x=1)
     np.savez(tmp_path / "later.npz", hdrjax='{"version": 99}')
