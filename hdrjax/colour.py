@@ -8,6 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
+Curve = Float[Array, " 256"]
+"""The linear value of each 8-bit code."""
 REC709 = (0.2126, 0.7152, 0.0722)
 RGB_TO_XYZ = np.array(
     [[0.412424, 0.357579, 0.180464], [0.212656, 0.715158, 0.072186], [0.019332, 0.119193, 0.950444]]
@@ -30,6 +32,11 @@ def decode_srgb(encoded: ArrayLike) -> Float[Array, "..."]:
     encoded = jnp.asarray(encoded)
     power = ((jnp.maximum(encoded, 0.04045) + 0.055) / 1.055) ** 2.4
     return jnp.where(encoded <= 0.04045, encoded / 12.92, power)
+
+
+def srgb_curve() -> Curve:
+    """The curve of an 8-bit photo that is exactly sRGB."""
+    return decode_srgb(jnp.arange(256) / 255)
 
 
 def encode_srgb(linear: ArrayLike) -> Float[Array, "..."]:

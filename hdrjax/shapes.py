@@ -6,11 +6,14 @@ from typing import Any, TypeVar
 
 import jax
 import numpy as np
+from jaxtyping import Array, Float
 
 from hdrjax.errors import InputError
 
 T = TypeVar("T")
 AnyArray = TypeVar("AnyArray", np.ndarray, jax.Array)
+Scalar = Float[Array, ""]
+Plane = Float[Array, "height width"]
 
 
 def with_channels(image: Any, name: str) -> Any:

@@ -38,11 +38,11 @@ def order_statistics(values: Float[Array, "..."], ranks: Int[ArrayLike, " count"
     top = jnp.uint32(2**31)
     keys = jnp.where(bits >= top, ~bits, bits | top)
 
-    def settle(bit: Array, found: Array) -> Array:
+    def decide(bit: Array, found: Array) -> Array:
         trial = found | (top >> bit.astype(jnp.uint32))
         return jnp.where(jnp.sum(keys < trial[:, None], 1) <= ranks, trial, found)
 
-    found = jax.lax.fori_loop(0, 32, settle, jnp.zeros(ranks.shape, jnp.uint32))
+    found = jax.lax.fori_loop(0, 32, decide, jnp.zeros(ranks.shape, jnp.uint32))
     return values[jnp.argmax(keys == found[:, None], 1)]
 
 

@@ -7,7 +7,7 @@ import hdrjax
 
 PACKAGE = Path(hdrjax.__file__).parent
 LAYERS = [
-    {"errors", "threads"},
+    {"bootstrap", "errors", "threads"},
     {"colour", "config", "shapes"},
     {"filters", "statistics", "tiles"},
     {"reconstruction", "tonemap"},

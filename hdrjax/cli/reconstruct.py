@@ -46,7 +46,7 @@ def _with_previews(work: batch.Plan, preview: Path | bool) -> batch.Plan:
     if isinstance(preview, Path):
         if work.into_folder:
             raise InputError("--preview takes a file name only if --out is a file")
-        formats.suffix_among(preview, photos.WRITERS)
+        formats.suffix_among(preview, photos.SUFFIXES)
     jobs = [
         batch.Job(
             source, (out, preview if isinstance(preview, Path) else out.with_suffix(PREVIEW_SUFFIX))

@@ -64,11 +64,11 @@ def run(options: argparse.Namespace) -> int:
     }
     if not options.compare:
         changes = tonemap.checked_options(tonemap.find(options.operator), changes)
-    work = batch.plan(options, reads=formats.HDR_SUFFIXES, writes=photos.WRITERS)
+    work = batch.plan(options, reads=formats.HDR_SUFFIXES, writes=photos.SUFFIXES)
 
     def convert(job: batch.Job) -> str:
-        pixels, stated = hdr.read_scene(job.source)
-        scale: Any = (stated or "auto") if options.scale is None else options.scale
+        scene = hdr.read_scene(job.source)
+        pixels, scale = scene.pixels, scene.scale(options.scale)
         with blaming(job.source):
             if options.compare:
                 picture: Any = gallery.compare(pixels, scale=scale)

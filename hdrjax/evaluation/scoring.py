@@ -8,6 +8,7 @@ import jax
 import numpy as np
 from tqdm.auto import tqdm
 
+from hdrjax import bootstrap
 from hdrjax.colour import unit_range
 from hdrjax.errors import InputError
 from hdrjax.evaluation.methods import NOTHING, Method, do_nothing
@@ -15,8 +16,6 @@ from hdrjax.evaluation.protocol import Aligned, Protocol
 from hdrjax.io.datasets import find_items, read_pair
 from hdrjax.io.files import blaming
 from hdrjax.io.formats import as_rgb
-
-RESAMPLES = 2000
 
 
 class Row(NamedTuple):
@@ -81,15 +80,13 @@ def score_methods(
 
 
 def estimate(values: np.ndarray) -> Estimate:
-    """NaN stands for an image that has no score. The resampling is seeded."""
-    values, rng = values[~np.isnan(values)], np.random.default_rng(0)
+    """NaN stands for an image that has no score."""
+    values = values[~np.isnan(values)]
     if not len(values):
         return Estimate(np.nan, np.nan, np.nan, 0)
     with np.errstate(invalid="ignore"):  # a perfect prediction has an infinite PSNR
-        means = np.sort([rng.choice(values, len(values)).mean() for _ in range(RESAMPLES)])
-        return Estimate(
-            values.mean(), means[RESAMPLES // 40], means[-1 - RESAMPLES // 40], len(values)
-        )
+        low, high = bootstrap.interval(values, lambda total: total / len(values))
+        return Estimate(values.mean(), low, high, len(values))
 
 
 def summarise(rows: list[Row], metrics: tuple[str, ...]) -> dict[str, Summary]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -36,9 +36,8 @@ def expose(pixels: Pixels) -> Picture:
     return preview.display(pixels * np.float32(0.18 / key))
 
 
-def _tone_map(operator: str | tonemap.Operator, scale: Any, scene: Scene) -> Picture:
-    scale = (scene.white_luminance or "auto") if scale is None else scale
-    return to_8_bits(np.asarray(tonemap.tone_map(scene.pixels, operator, scale=scale)))
+def _tone_map(operator: str | tonemap.Operator, scale: float | str | None, scene: Scene) -> Picture:
+    return to_8_bits(np.asarray(tonemap.tone_map(scene.pixels, operator, scale=scene.scale(scale))))
 
 
 def _reconstruct(scene: Scene) -> Picture:

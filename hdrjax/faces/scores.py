@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int, Real, UInt8
 
+from hdrjax import bootstrap
+
 Boxes = Float[np.ndarray, "boxes 4"]
 """The x and y of the top left corner, the width and the height, in pixels from 0."""
 Points = Float[np.ndarray, "*boxes 2"]
@@ -13,7 +15,6 @@ Counts = Int[np.ndarray, "*runs 4"]
 """TP, FP, FN and TN."""
 Picture = UInt8[np.ndarray, "height width *channels"]
 OVERLAP = 0.5
-RESAMPLES = 2000
 
 
 class Detections(NamedTuple):
@@ -81,10 +82,7 @@ def accuracy(counts: Counts) -> Float[np.ndarray, "*runs"]:
 
 def interval(counts: Int[np.ndarray, "images *runs 4"]) -> Float[np.ndarray, "2 *runs"]:
     """The 95% interval of the pooled accuracy, from seeded resamples of the images."""
-    rng, flat = np.random.default_rng(0), counts.reshape(len(counts), -1).astype(np.float32)
-    draws = rng.multinomial(len(flat), np.full(len(flat), 1 / len(flat)), RESAMPLES)
-    pooled = (draws.astype(np.float32) @ flat).reshape(RESAMPLES, *counts.shape[1:])
-    return np.quantile(accuracy(pooled), [0.025, 0.975], axis=0)
+    return bootstrap.interval(counts, accuracy)
 
 
 def scene_averages(

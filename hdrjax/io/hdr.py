@@ -3,7 +3,7 @@
 import warnings
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -33,6 +33,10 @@ class Scene(NamedTuple):
 
     pixels: Pixels
     white_luminance: float | None = None
+
+    def scale(self, chosen: float | str | None) -> Any:
+        """The `scale` to tone-map with: the user's, else the file's, else `"auto"`."""
+        return (self.white_luminance or "auto") if chosen is None else chosen
 
 
 def _decode(path: Path) -> Scene:

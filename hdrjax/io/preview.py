@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Array, Float, Shaped, UInt8
 from PIL import Image, ImageDraw, ImageFont
 
-from hdrjax.colour import decode_srgb, encode_srgb
+from hdrjax.colour import Curve, encode_srgb, srgb_curve
 from hdrjax.io.photos import to_8_bits
 
 Picture = UInt8[np.ndarray, "height width 3"]
@@ -33,10 +33,10 @@ def sheet(panels: Sequence[tuple[str, Picture]], *, columns: int, narrowest: int
 
 @cache
 @jax.jit
-def _srgb_tables() -> tuple[UInt8[Array, " 65536"], Float[Array, " 256"]]:
+def _srgb_tables() -> tuple[UInt8[Array, " 65536"], Curve]:
     """sRGB's formulas would compile again for every size of image."""
     codes = jnp.round(255 * encode_srgb(jnp.linspace(0, 1, 65536))).astype(jnp.uint8)
-    return codes, decode_srgb(jnp.arange(256) / 255)
+    return codes, srgb_curve()
 
 
 def display(linear: Float[np.ndarray, "*shape"]) -> UInt8[np.ndarray, "*shape"]:

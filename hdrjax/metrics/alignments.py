@@ -7,10 +7,9 @@ from jaxtyping import Array, ArrayLike, Float
 
 from hdrjax.colour import PQ, RGB_TO_XYZ, mix
 from hdrjax.metrics.pairs import Image, each_pair
-from hdrjax.shapes import over_batch, with_channels
+from hdrjax.shapes import Plane, over_batch, with_channels
 from hdrjax.statistics import order_statistics
 
-Plane = Float[Array, "height width"]
 ROUNDED_PQ = PQ(78.8438, 0.1593, 0.8359, 18.8516, 18.6875)
 """As the authors of the correction round it."""
 BLACK, UV_SCALE = 0.005, 410 / 255

@@ -7,14 +7,14 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, ArrayLike, Float
+from jaxtyping import ArrayLike
 
 from hdrjax.colour import RGB_TO_XYZ, encode_mu_law, encode_pu21, luminance
 from hdrjax.filters import gaussian_taps, settle
-from hdrjax.metrics.pairs import Image, Scalar, Scores, each_pair
+from hdrjax.metrics.pairs import Image, Scores, each_pair
+from hdrjax.shapes import Plane, Scalar
 from hdrjax.tonemap import tone_map
 
-Plane = Float[Array, "height width"]
 WINDOW = gaussian_taps(1.5, 5)
 PU21_PEAK = 256.0
 _luma = partial(luminance, weights=RGB_TO_XYZ[1].tolist())

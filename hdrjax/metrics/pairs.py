@@ -11,7 +11,6 @@ from hdrjax.errors import InputError
 from hdrjax.shapes import over_batch, with_channels
 
 Image = Float[Array, "height width channels"]
-Scalar = Float[Array, ""]
 Scores = Float[Array, "*batch"]
 
 

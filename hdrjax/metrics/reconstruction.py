@@ -8,7 +8,8 @@ import numpy as np
 
 from hdrjax.colour import REFERENCE_WHITE, decode_srgb, luminance, midtone_gain
 from hdrjax.metrics.fidelity import pu21_mse, pu21_psnr
-from hdrjax.metrics.pairs import Image, Scalar
+from hdrjax.metrics.pairs import Image
+from hdrjax.shapes import Scalar
 
 
 class Scores(NamedTuple):

@@ -8,8 +8,9 @@ from jaxtyping import ArrayLike
 
 from hdrjax.colour import luminance, unit_range
 from hdrjax.filters import block_mean, shrink
-from hdrjax.metrics.fidelity import WINDOW, Plane, local_moments
-from hdrjax.metrics.pairs import Image, Scalar, Scores, each_pair
+from hdrjax.metrics.fidelity import WINDOW, local_moments
+from hdrjax.metrics.pairs import Image, Scores, each_pair
+from hdrjax.shapes import Plane, Scalar
 from hdrjax.statistics import power
 
 SCALE_WEIGHTS = {16: 0.0448, 8: 0.2856, 4: 0.3001, 2: 0.2363, 1: 0.1333}

@@ -10,8 +10,9 @@ from jaxtyping import Array, ArrayLike, Float
 from hdrjax.colour import mix
 from hdrjax.filters import resize_cubic
 from hdrjax.metrics import vision
-from hdrjax.metrics.pairs import Image, Scalar, Scores, each_pair
+from hdrjax.metrics.pairs import Image, Scores, each_pair
 from hdrjax.metrics.steerable_taps import FOUR_ORIENTATIONS
+from hdrjax.shapes import Scalar
 from hdrjax.statistics import power
 
 OBSERVER = vision.Observer(

@@ -11,9 +11,9 @@ from jaxtyping import Array, ArrayLike
 from hdrjax.colour import mix
 from hdrjax.filters import gaussian_taps, resize_cubic, separable
 from hdrjax.metrics import vision
-from hdrjax.metrics.pairs import Image, Scalar, Scores, each_pair
+from hdrjax.metrics.pairs import Image, Scores, each_pair
 from hdrjax.metrics.steerable_taps import ONE_ORIENTATION
-from hdrjax.metrics.vision import Plane
+from hdrjax.shapes import Plane, Scalar
 from hdrjax.statistics import power
 
 OBSERVER = vision.Observer(

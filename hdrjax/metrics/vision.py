@@ -12,9 +12,9 @@ from jaxtyping import Array, Float
 from hdrjax.errors import InputError
 from hdrjax.filters import correlate, interpolate, resize_cubic, separable
 from hdrjax.metrics.steerable_taps import Filters
+from hdrjax.shapes import Plane
 from hdrjax.statistics import power
 
-Plane = Float[Array, "height width"]
 Band = Float[Array, "orientations height width"]
 Planes = Float[Array, "channels height width"]
 

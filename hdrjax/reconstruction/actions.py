@@ -6,11 +6,11 @@ from types import MappingProxyType
 
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Int
 
 from hdrjax.filters import gaussian_taps, separable
+from hdrjax.shapes import Plane
 
-Plane = Float[Array, "height width"]
 Action = Callable[[Plane], Plane]
 """From one channel's state, as 16-bit codes over 65535, to what each pixel would become."""
 ActionTable = Mapping[str, Action]

@@ -9,7 +9,7 @@ import numpy as np
 from flax import struct
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from hdrjax.colour import decode_srgb, unit_range
+from hdrjax.colour import Curve, srgb_curve, unit_range
 from hdrjax.config import DefaultMethod
 from hdrjax.reconstruction import agents, full_size
 from hdrjax.reconstruction.default_networks import Agent, HistogramNetwork, UNet
@@ -26,7 +26,6 @@ from hdrjax.reconstruction.thumbnail import (
 )
 from hdrjax.shapes import AnyArray
 
-Curve = Float[Array, " 256"]
 Stops = Float[Array, "rows columns 3"]
 ANCHOR = 124
 """The mid-tone code that keeps the level which undoing sRGB gives it."""
@@ -35,11 +34,6 @@ STEEPEST = 6.0
 NEAR_SRGB = (0.1, 0.25)
 """The RMS stops from sRGB under which a curve becomes sRGB's, and over which it is left alone.
 The median camera is at 0.5."""
-
-
-def srgb_curve() -> Curve:
-    """The linear value of each 8-bit sRGB code."""
-    return decode_srgb(jnp.arange(256) / 255)
 
 
 def curve_from_slopes(slopes: Float[Array, " slopes"]) -> Curve:

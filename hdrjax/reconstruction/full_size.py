@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Array, Float, Int, Shaped
 
 from hdrjax import tiles
-from hdrjax.colour import unit_range
+from hdrjax.colour import Curve, unit_range
 from hdrjax.filters import stretch_rows
 from hdrjax.reconstruction.histograms import apply_curve
 from hdrjax.reconstruction.thumbnail import clipping
@@ -17,7 +17,6 @@ from hdrjax.reconstruction.thumbnail import clipping
 TILE = (128, 1024)
 """Rows and columns. One shape serves every photo, so one compilation does."""
 
-Curve = Float[Array, " 256"]
 Gain = Float[Array, "rows columns channels"]
 Position = int | Int[Array, ""]
 

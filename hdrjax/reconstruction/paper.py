@@ -13,11 +13,12 @@ from jaxtyping import Array, Float, PRNGKeyArray, UInt16
 from hdrjax.colour import decode_mu_law, decode_srgb, encode_mu_law, midtone_gain, unit_range
 from hdrjax.config import PaperMethod
 from hdrjax.reconstruction import agents, histograms
-from hdrjax.reconstruction.actions import WHITE, Action, Plane, act
+from hdrjax.reconstruction.actions import WHITE, Action, act
 from hdrjax.reconstruction.expansion import CODES, expand
 from hdrjax.reconstruction.model import Linear, Model, Params, Photo, Response, Result
 from hdrjax.reconstruction.paper_networks import REACH, CumulativeHistogramNetwork, PixelRL
 from hdrjax.reconstruction.windows import in_windows
+from hdrjax.shapes import Plane
 
 T = TypeVar("T")
 Curves = UInt16[Array, "channels 4096"]

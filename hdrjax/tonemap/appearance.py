@@ -7,9 +7,10 @@ from jaxtyping import Array
 from hdrjax.colour import RGB_TO_XYZ, mix
 from hdrjax.config import Positive
 from hdrjax.filters import gaussian, settle
+from hdrjax.shapes import Plane
 from hdrjax.statistics import power
 from hdrjax.tonemap.bilateral import bilateral
-from hdrjax.tonemap.parts import Plane, Rgb, gamma, light_of, stretch_quantiles
+from hdrjax.tonemap.parts import Rgb, gamma, light_of, stretch_quantiles
 
 CAT02 = np.array([[0.7328, 0.4296, -0.1624], [-0.7036, 1.6975, 0.0061], [0.0030, 0.0136, 0.9834]])
 CONES = np.array([[0.38971, 0.68898, -0.07868], [-0.22981, 1.18340, 0.04641], [0, 0, 1]])

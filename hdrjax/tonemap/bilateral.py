@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from hdrjax.filters import take
-from hdrjax.tonemap.parts import Plane
+from hdrjax.shapes import Plane
 
 Cells = Float[Array, "rows columns levels"]
 SAMPLES_PER_CELL = 12

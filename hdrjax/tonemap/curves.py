@@ -7,8 +7,9 @@ import numpy as np
 
 from hdrjax.config import Fraction, Positive
 from hdrjax.filters import interpolate
+from hdrjax.shapes import Plane
 from hdrjax.statistics import histogram, power, quantiles
-from hdrjax.tonemap.parts import Plane, Rgb, by_luminance, gamma, span, stretch
+from hdrjax.tonemap.parts import Rgb, by_luminance, gamma, span, stretch
 from hdrjax.tonemap.surveys import Curve, GlobalOperator, Survey
 
 

@@ -9,8 +9,9 @@ from jaxtyping import Array, Float
 
 from hdrjax.config import Positive, Weight
 from hdrjax.filters import interpolate, separable
+from hdrjax.shapes import Plane
 from hdrjax.statistics import histogram, power
-from hdrjax.tonemap.parts import Plane, Rgb, gamma, light_of, recolour
+from hdrjax.tonemap.parts import Rgb, gamma, light_of, recolour
 from hdrjax.tonemap.pyramids import TAPS
 from hdrjax.tonemap.surveys import Curve, GlobalOperator, Survey
 

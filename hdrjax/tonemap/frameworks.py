@@ -6,9 +6,10 @@ import numpy as np
 from jaxtyping import Array, Bool, Float
 
 from hdrjax.config import Fraction
+from hdrjax.shapes import Plane, Scalar
 from hdrjax.statistics import histogram, order_statistics, sample
 from hdrjax.tonemap.bilateral import bilateral
-from hdrjax.tonemap.parts import Plane, Rgb, Scalar, gamma, light_of, recolour, span
+from hdrjax.tonemap.parts import Rgb, gamma, light_of, recolour, span
 
 MOST = 20
 """Frameworks: one for each decade that the light can span, and its top."""

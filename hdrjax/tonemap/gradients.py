@@ -7,17 +7,9 @@ from jaxtyping import Array
 
 from hdrjax.config import Positive, Weight, Whole
 from hdrjax.filters import block_mean, interpolate, separable, settle
+from hdrjax.shapes import Plane
 from hdrjax.statistics import order_statistics, power, quantiles, sample
-from hdrjax.tonemap.parts import (
-    Plane,
-    Rgb,
-    gamma,
-    key_of,
-    light_of,
-    recolour,
-    span,
-    stretch,
-)
+from hdrjax.tonemap.parts import Rgb, gamma, key_of, light_of, recolour, span, stretch
 from hdrjax.tonemap.solvers import convergence, differences, integrate, smooth_within_edges, solve
 
 ZONES = 72

@@ -7,12 +7,12 @@ import numpy as np
 from hdrjax.colour import luminance
 from hdrjax.config import Count, Positive, Weight
 from hdrjax.filters import box_mean
+from hdrjax.shapes import Plane
 from hdrjax.statistics import power, quantiles
 from hdrjax.tonemap import pyramids
 from hdrjax.tonemap.bilateral import bilateral
 from hdrjax.tonemap.parts import (
     DARKEST,
-    Plane,
     Rgb,
     gamma,
     key_of,

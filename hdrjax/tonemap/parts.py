@@ -6,11 +6,10 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from hdrjax.colour import luminance
+from hdrjax.shapes import Plane, Scalar
 from hdrjax.statistics import power, quantiles, sample
 
 Rgb = Float[Array, "height width 3"]
-Plane = Float[Array, "height width"]
-Scalar = Float[Array, ""]
 Operator = Callable[..., Rgb]
 """From linear Rec.709 in cd/m², and options by keyword, to display-encoded values."""
 

@@ -5,11 +5,11 @@ import numpy as np
 from jaxtyping import Array
 
 from hdrjax.config import Positive, Share
+from hdrjax.shapes import Scalar
 from hdrjax.statistics import power
 from hdrjax.tonemap.parts import (
     DARKEST,
     Rgb,
-    Scalar,
     by_luminance,
     gamma,
     light_of,

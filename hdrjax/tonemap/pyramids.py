@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from hdrjax.filters import settle
-from hdrjax.tonemap.parts import Plane
+from hdrjax.shapes import Plane
 
 TAPS = (0.05, 0.25, 0.4, 0.25, 0.05)
 

@@ -9,7 +9,7 @@ from jax.scipy import fft
 from jax.scipy.sparse.linalg import cg
 
 from hdrjax.filters import settle
-from hdrjax.tonemap.parts import Plane
+from hdrjax.shapes import Plane
 
 DIRECT = 256
 """A system of so few pixels is inverted."""

@@ -10,9 +10,10 @@ from jaxtyping import Array
 
 from hdrjax.config import Count, Positive, Weight
 from hdrjax.filters import box_mean, enlarge, gaussian, settle, shrink
+from hdrjax.shapes import Plane
 from hdrjax.statistics import power, quantiles
 from hdrjax.tonemap.bilateral import Cells, Grid
-from hdrjax.tonemap.parts import Plane, Rgb, gamma, key_of, light_of, recolour, stretch
+from hdrjax.tonemap.parts import Rgb, gamma, key_of, light_of, recolour, stretch
 
 SIGMOID = {1: 3.7891, 3: -11.013, 5: 15.836, 7: -7.7456}
 """Ferradans's odd polynomial, by power."""

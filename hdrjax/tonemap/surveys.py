@@ -11,8 +11,9 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
+from hdrjax.shapes import Plane, Scalar
 from hdrjax.statistics import sample
-from hdrjax.tonemap.parts import Plane, Rgb, Scalar, key_of, light_of
+from hdrjax.tonemap.parts import Rgb, key_of, light_of
 
 Curve = Callable[[Rgb], Rgb]
 Look = Callable[[Plane], Float[Array, "height width planes"]]

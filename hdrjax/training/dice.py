@@ -5,8 +5,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from hdrjax.filters import settle
-
-Scalar = Float[Array, ""]
+from hdrjax.shapes import Scalar
 
 
 def cos_sin(angle: Scalar) -> Float[Array, " 2"]:

@@ -9,11 +9,11 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from hdrjax.filters import soften
+from hdrjax.shapes import Plane
 from hdrjax.statistics import power
 from hdrjax.training.dice import Dice, cos_sin
 
 Scene = Float[Array, "3 size size"]
-Plane = Float[Array, "size size"]
 LAMPS = 6
 
 

@@ -15,14 +15,15 @@ from hdrjax.colour import unit_range
 from hdrjax.config import Config, PaperMethod
 from hdrjax.errors import InputError
 from hdrjax.reconstruction import agents, cumulative_histogram, expand
-from hdrjax.reconstruction.actions import WHITE, Plane
+from hdrjax.reconstruction.actions import WHITE
 from hdrjax.reconstruction.expansion import CODES
 from hdrjax.reconstruction.model import Params
 from hdrjax.reconstruction.paper import encode
+from hdrjax.shapes import Plane, Scalar
 from hdrjax.training import camera, dataset
 from hdrjax.training.camera import Pair
 from hdrjax.training.dataset import Dataset
-from hdrjax.training.stage import Errors, Scalar, Stage
+from hdrjax.training.stage import Errors, Stage
 
 Histograms = Float[Array, "2 3 4096"]
 """The photo's, then the HDR image's."""

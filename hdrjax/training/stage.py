@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import PRNGKeyArray
 
 from hdrjax.reconstruction import Model
+from hdrjax.shapes import Scalar
 
-Scalar = Float[Array, ""]
 Example = Any
 """A pytree of arrays whose shapes are the same for every example."""
 
