@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from hdrjax.io.preview import exposure_strip
     from hdrjax.tonemap import tone_map
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "InputError",
     "export",

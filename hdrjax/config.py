@@ -77,10 +77,13 @@ class Camera:
     field_of_view: Annotated[tuple[Angle, ...], RANGE]
     clipped_share: Annotated[tuple[Fraction, ...], RANGE]
     plain: Share
+    plain_weight: Positive
+    typical: Share
     lamps: Share
     night: Share
     paper: Share
     glow: Share
+    veil: Share
     jpeg: Share
 
 
@@ -91,6 +94,7 @@ class Schedule:
     save_every: Count
     batch: Count
     validation_examples: Count
+    optimiser: Literal["adamw", "muon"]
     learning_rate: Positive
     decay: Literal["constant", "cosine", "polynomial"]
     warmup: Annotated[float, Rule("at least 0 and under 1", lambda x: 0 <= x < 1)]
@@ -107,7 +111,7 @@ class AgentSchedule(Schedule):
 
 Method = TypeVar("Method", DefaultMethod, PaperMethod)
 METHODS: dict[str, type] = {"default": DefaultMethod, "paper": PaperMethod}
-VERSION = 1
+VERSION = 2
 
 
 @dataclass(frozen=True)

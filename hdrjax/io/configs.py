@@ -13,6 +13,15 @@ _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the checkout's configs/ inside the package.
 PRESETS = _PACKAGE / "presets" if (_PACKAGE / "presets").is_dir() else _PACKAGE.parent / "configs"
 
+_FIRST_DEFAULT = {
+    "method": {"histogram_width": 192, "widths": [16, 24, 32, 48, 64]},
+    "camera": {"plain_weight": 1, "typical": 0, "veil": 0},
+    "histogram": {"batch": 16, "optimiser": "adamw", "learning_rate": 0.002, "weight_decay": 0.05},
+    "agents": {"length": 9000, "save_every": 1500}
+    | {"optimiser": "adamw", "learning_rate": 0.002, "weight_decay": 0.02},
+}
+"""Where version 1's default preset differed from today's. Its paper preset did not."""
+
 
 def _read_table(path: Path) -> dict[str, Any]:
     with blaming(path):
@@ -56,11 +65,13 @@ def read_config(source: PathLike, changes: Iterable[str] = ()) -> Config[Any]:
     for change in changes:
         table = _merged(table, parse_change(change))
     with blaming(source):
-        if table.get("version", VERSION) != VERSION:
-            raise InputError(f"is a config of version {table['version']!r}; upgrade hdrjax")
-        preset = str(table.get("preset", "default"))
+        version, preset = table.pop("version", VERSION), str(table.get("preset", "default"))
+        if version not in (1, VERSION):
+            raise InputError(f"is a config of version {version!r}; upgrade hdrjax")
         if preset not in METHODS:
             raise unknown("preset", preset, METHODS)
+        if (version, preset) == (1, "default"):
+            table = _merged(_FIRST_DEFAULT, table)
         table = _merged(_read_table(presets[preset]), table)
         config: Config[Any] = build(Config, table, "", method=METHODS[preset])
     return config

@@ -11,10 +11,11 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray
 from hdrjax import filters
 from hdrjax.colour import REC709, encode_srgb, luminance
 from hdrjax.config import Camera
+from hdrjax.shapes import Plane
 from hdrjax.statistics import power
 from hdrjax.training import lights
 from hdrjax.training.dice import Dice
-from hdrjax.training.lights import Plane, Scene
+from hdrjax.training.lights import Scene
 
 WINDOW_ANGLE = 0.75 * np.pi
 """The longitude and the latitude that a window of a panorama spans."""
@@ -103,6 +104,12 @@ def _add_glare(dice: Dice, scene: Scene) -> Scene:
     return scene + dice.log_uniform(0.004, 0.08) * (1 - falloff) * glare
 
 
+def _add_veil(dice: Dice, scene: Scene) -> Scene:
+    """Haze or flare over the whole frame. Without it, any photo with no black passes for sRGB."""
+    mean = jnp.minimum(scene[:, ::4, ::4], 4).mean((1, 2), keepdims=True)
+    return scene + dice.log_uniform(0.01, 0.25) * mean
+
+
 def _lift_shadows(dice: Dice, linear: Scene) -> Scene:
     """Brighten dark regions, as a phone's local tone mapping does."""
     regions = filters.soften(filters.block_mean(jnp.minimum(linear[1], 1), 16))
@@ -115,12 +122,17 @@ def respond(linear: Array, contrast: float | Array, knee: float | Array) -> Arra
     return (1 + knee) * raised / (raised + knee)
 
 
-def _develop(dice: Dice, linear: Scene, plain: Array) -> Scene:
-    """Apply a curve between sRGB and a camera's, with a random bend."""
-    camera = respond(linear, dice.uniform(0.85, 1.2), dice.log_uniform(0.08, 0.33))
+def _develop(dice: Dice, linear: Scene, plain: Array, typical: float) -> Scene:
+    """Apply a curve between sRGB and a camera's, with a random bend.
+
+    Most real curves are near the median. With an even spread, stage 1 takes scenes for curves.
+    """
+    spread = jnp.where(dice.chance(typical), 0.35, 1)
+    contrast = 1.025 + spread * dice.uniform(-0.175, 0.175)
+    camera = respond(linear, contrast, 0.162 * dice.log_uniform(0.49, 2.03) ** spread)
     bend = 0.12 * dice.normal() + 0.25 * dice.normal() * (2 * camera - 1)
-    camera += bend * camera * (1 - camera) * 0.7
-    srgb = jnp.where(plain, 1, dice.chance(0.12) * dice.uniform(0, 1))
+    camera += spread * bend * camera * (1 - camera) * 0.7
+    srgb = jnp.where(plain, 1, dice.chance(0.12 * (1 - typical)) * dice.uniform(0, 1))
     return srgb * encode_srgb(linear) + (1 - srgb) * camera
 
 
@@ -170,12 +182,14 @@ def photograph(key: PRNGKeyArray, window: Window, *, size: int, camera: Camera) 
     scene = sometimes(camera.lamps, lights.add_lamps(dice, scene, grain, night=night), scene)
     scene = jnp.where(dice.chance(camera.glow), lights.add_glow(dice, scene), scene)
     scene = sometimes(0.7, _add_glare(dice, scene), scene)
+    scene = sometimes(camera.veil, _add_veil(dice, scene), scene)
 
     noise = dice.log_uniform(3e-4, 0.012) * jnp.sqrt(12 * scene) * (grain - 0.5)
     # Cameras bleach strong highlights: some of a clipped channel's excess leaks into the others.
     excess = jnp.clip(scene - 1, 0, 8).mean(0)
     sensed = scene + noise * ~plain + sometimes(0.5, dice.uniform(0, 0.25) * excess, 0 * excess)
-    photo = _develop(dice, sometimes(0.12, _lift_shadows(dice, sensed), sensed), plain)
+    sensed = sometimes(0.12, _lift_shadows(dice, sensed), sensed)
+    photo = _develop(dice, sensed, plain, camera.typical)
     detail = photo - jax.vmap(filters.soften)(photo)
     photo = sometimes(0.7, photo + dice.uniform(-0.6, 0.5) * detail, photo)
     photo = sometimes(0.15, jnp.minimum(photo, 1) * dice.uniform(0.965, 1), photo)

@@ -4,19 +4,21 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, PRNGKeyArray
+from jaxtyping import Array, Bool, PRNGKeyArray
 
+from hdrjax.colour import Curve, srgb_curve
 from hdrjax.config import Config, DefaultMethod
 from hdrjax.filters import block_mean, soften
 from hdrjax.metrics.reconstruction import pu21_error
 from hdrjax.reconstruction import agents
-from hdrjax.reconstruction.default import DefaultModel, Stops, srgb_curve
+from hdrjax.reconstruction.default import DefaultModel, Stops
 from hdrjax.reconstruction.histograms import apply_curve
 from hdrjax.reconstruction.thumbnail import BLOCK, Observation, clipping, observe
+from hdrjax.shapes import Scalar
 from hdrjax.training import camera
 from hdrjax.training.camera import Pair, Window
 from hdrjax.training.dataset import Dataset
-from hdrjax.training.stage import Errors, Scalar, Stage
+from hdrjax.training.stage import Errors, Stage
 
 NEGLIGIBLE = 6.0
 """An error in PU21 units (33 dB) below which stage 1 has little to gain."""
@@ -28,7 +30,7 @@ def _as_pair(config: Config[DefaultMethod], example: Pair | Window, key: PRNGKey
     return camera.photograph(key, example, size=config.method.view, camera=config.camera)
 
 
-def curve_error(pair: Pair, curve: Float[Array, " 256"]) -> Scalar:
+def curve_error(pair: Pair, curve: Curve) -> Scalar:
     """The RMS error in PU21 units against the scene cut at white, which is all a curve can give."""
     photo, scene = pair.photo[::3, ::3], jnp.minimum(pair.scene[::3, ::3], 1)
     return jnp.sqrt(pu21_error(photo, apply_curve(curve, photo), scene) + 1)
@@ -43,8 +45,11 @@ def histogram_stage(config: Config[DefaultMethod], data: Dataset) -> Stage:
         return Errors(curve_error(pair, curve), curve_error(pair, srgb_curve()))
 
     def loss(model: Any, example: Pair | Window, key: PRNGKeyArray) -> Scalar:
+        pair = _as_pair(config, example, key)
+        error = curve_error(pair, model.estimate_curve(pair.photo))
         # In decibels, as it is scored. Where two curves are likely, this picks one, not their mean.
-        return jnp.log(jnp.hypot(validate(model, example, key).error, NEGLIGIBLE))
+        decibels = jnp.log(jnp.hypot(error, NEGLIGIBLE))
+        return jnp.where(pair.is_srgb, config.camera.plain_weight, 1) * decibels
 
     return Stage(*data.views(config.method.view), loss, validate)
 

@@ -21,6 +21,7 @@ from hdrjax.reconstruction import Model, Params
 from hdrjax.training import devices
 from hdrjax.training.batches import Batch, draw, prefetched
 from hdrjax.training.checkpoints import Checkpoint, Checkpoints
+from hdrjax.training.optimisers import create_optimiser
 from hdrjax.training.run import STAGES, Run
 from hdrjax.training.stage import Errors, Example, Stage
 
@@ -38,25 +39,6 @@ class Terminated(SystemExit):
 def count_steps(amount: int, schedule: Schedule, images: int) -> int:
     """Turn an amount in the schedule's unit into steps."""
     return amount if schedule.unit == "steps" else math.ceil(amount * images / schedule.batch)
-
-
-def learning_rate(schedule: Schedule, steps: int) -> optax.Schedule:
-    """The rate at each step."""
-    peak, warmup = schedule.learning_rate, int(schedule.warmup * steps)
-    decay = {
-        "constant": optax.constant_schedule(peak),
-        "cosine": optax.cosine_decay_schedule(peak, steps - warmup),
-        "polynomial": optax.polynomial_schedule(peak, 0, 0.9, steps - warmup),
-    }[schedule.decay]
-    return optax.join_schedules([optax.linear_schedule(0, peak, max(warmup, 1)), decay], [warmup])
-
-
-def _optimiser(schedule: Schedule, steps: int) -> optax.GradientTransformation:
-    limit = schedule.clip_gradients
-    return optax.chain(
-        optax.clip_by_global_norm(limit) if limit else optax.identity(),
-        optax.adamw(learning_rate(schedule, steps), weight_decay=schedule.weight_decay),
-    )
 
 
 def _keys(batch: Batch) -> PRNGKeyArray:
@@ -132,7 +114,7 @@ def train_stage(run: Run, model: Model, name: str, stage: Stage) -> None:
     schedule, seed = getattr(run.config, name), (run.config.seed, STAGES.index(name))
     steps = count_steps(schedule.length, schedule, stage.training.images)
     save_every = count_steps(schedule.save_every, schedule, stage.training.images)
-    optimiser = _optimiser(schedule, steps)
+    optimiser = create_optimiser(schedule, steps)
     step_function = _make_step(name, stage, optimiser)
     validate = _make_validation(stage, schedule, run.config.seed)
 

@@ -6,10 +6,12 @@ import images
 import jax
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import hdrjax
 from hdrjax.io.datasets import Item
-from hdrjax.training import batches, camera, dataset, loop, paper_stages
+from hdrjax.training import batches, camera, dataset, loop, optimisers, paper_stages
+from hdrjax.training.dice import Dice
 from hdrjax.training.stage import Examples
 
 CONFIG = hdrjax.read_config("paper")
@@ -32,10 +34,25 @@ def test_loading_runs_ahead_but_not_far():
 
 
 def test_the_papers_rate_and_epochs():
-    rate = loop.learning_rate(CONFIG.agents, 3000)
+    rate = optimisers.learning_rate(CONFIG.agents, 3000)
     for episode in (0, 1000, 2999):
         assert rate(episode) == pytest.approx(1e-3 * (1 - episode / 3000) ** 0.9, rel=1e-3)
     assert loop.count_steps(300, CONFIG.histogram, 9786) == 183_488
+
+
+def test_muon_evens_out_wide_kernels_and_leaves_the_rest_to_adam():
+    schedule = dataclasses.replace(CONFIG.agents, optimiser="muon", learning_rate=1.0)
+    optimiser, rng = optimisers.create_optimiser(schedule, 10), np.random.default_rng(0)
+    uneven = rng.normal(size=(3, 3, 16, 16)) * np.geomspace(1, 30, 16)
+    grads = {"wide": uneven, "narrow": uneven[..., :4], "bias": uneven[0, 0, 0]}
+    steps = jax.jit(lambda g: optimiser.update(g, optimiser.init(g), g)[0])(grads)
+    sizes = np.linalg.svd(steps["wide"].reshape(-1, 16), compute_uv=False)
+    assert sizes[0] < 2 * sizes[-1]
+    assert np.std(steps["wide"]) == pytest.approx(0.2, rel=0.3)
+    for name in ("narrow", "bias"):
+        np.testing.assert_allclose(
+            steps[name] / abs(steps[name]).max(), -np.sign(grads[name]), 0.01
+        )
 
 
 def test_the_subset_rule_counts_codes_above_249_and_below_6():
@@ -58,6 +75,26 @@ def test_a_pairs_scene_is_scaled_to_the_cameras_white(tmp_path):
     hdrjax.write_hdr(tmp_path / "a.exr", scene * 1e4)
     pair = dataset.unpack(dataset.prepare_pair(Item(tmp_path / "a.exr", tmp_path / "a.png"), 64))
     np.testing.assert_allclose(pair.scene, scene, rtol=0.06)
+
+
+def test_a_view_is_sampled_bilinearly():
+    rng = np.random.default_rng(0)
+    planes, places = rng.random((3, 9, 9), np.float32), rng.uniform(-2, 11, (2, 6, 6))
+    expected = [ndimage.map_coordinates(p, places, order=1, mode="nearest") for p in planes]
+    sampled = jax.jit(camera._sample)(planes, *places)
+    np.testing.assert_allclose(sampled, expected, atol=2e-3)
+
+
+def test_a_view_spans_its_field_of_view():
+    degrees = np.degrees(camera.WINDOW_ANGLE) * ((np.arange(96) + 0.5) / 96 - 0.5)
+    window = camera.Window(np.stack([*np.meshgrid(degrees, degrees), np.ones((96, 96))]), np.True_)
+    settings = dataclasses.replace(CONFIG.camera, field_of_view=(90.0, 90.0))
+    # These draws give a level view, with no roll and no mirroring.
+    dice = Dice(np.float32([0.5, 0.5, 0.9, 0.5, 0.625]))
+    longitudes = jax.jit(lambda dice: camera.view(dice, window, 64, settings))(dice)[0, 32]
+    np.testing.assert_allclose(
+        longitudes, np.degrees(np.arctan((np.arange(64) + 0.5) / 32 - 1)), atol=0.4
+    )
 
 
 def test_the_camera_is_exactly_srgb_when_it_says_so():
