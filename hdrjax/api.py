@@ -14,7 +14,7 @@ from hdrjax.io.files import PathLike
 from hdrjax.io.weights import read_weights, write_weights
 from hdrjax.reconstruction import ActionTable, Model, Response, Result, Trace
 from hdrjax.reconstruction.agents import Reward, squared_error_drop
-from hdrjax.shapes import check_codes, is_tracing, over_batch, with_channels
+from hdrjax.shapes import as_array, check_codes, is_tracing, over_batch, with_channels
 
 SHIPPED_WEIGHTS = Path(__file__).with_name("default.npz")
 
@@ -42,8 +42,7 @@ def _checked(photo: ArrayLike, model: Model | None, response: Response) -> tuple
         raise unknown("response", str(response), get_args(Response))
     if not isinstance(model, Model | None):
         raise InputError(f"model must come from hdrjax.load or hdrjax.train, not be {model!r:.60}")
-    image: Any = photo if isinstance(photo, jax.Array) else np.asarray(photo)
-    image = with_channels(image, "the photo")
+    image = with_channels(as_array(photo, "the photo"), "the photo")
     check_codes(image)
     return image, model or _shipped_model()
 

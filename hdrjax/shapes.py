@@ -1,6 +1,7 @@
 """The one convention for arrays: 2-D is grey, channels come last, and leading axes are a batch."""
 
 import math
+import os
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -14,6 +15,15 @@ T = TypeVar("T")
 AnyArray = TypeVar("AnyArray", np.ndarray, jax.Array)
 Scalar = Float[Array, ""]
 Plane = Float[Array, "height width"]
+
+
+def as_array(image: Any, name: str) -> Any:
+    """A user's image as a NumPy or a JAX array."""
+    if isinstance(image, str | os.PathLike):
+        raise InputError(f"{name} must be an array, not a path; see read_photo and read_hdr")
+    if getattr(image, "mode", None) in ("P", "YCbCr", "HSV", "LAB"):
+        raise InputError(f"{name} is a Pillow image of mode {image.mode}; convert it to RGB")
+    return image if isinstance(image, jax.Array) else np.asarray(image)
 
 
 def with_channels(image: Any, name: str) -> Any:

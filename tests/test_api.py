@@ -98,6 +98,8 @@ def test_the_trace_replays_to_the_result():
         (PHOTO.astype(np.int64), {}, "int64"),
         (np.zeros((4, 4, 4), np.uint8), {}, "1 or 3"),
         (np.zeros((0, 4, 3), np.uint8), {}, "empty"),
+        ("street.jpg", {}, "read_photo"),
+        (Image.fromarray(PHOTO).convert("P"), {}, "convert it to RGB"),
         (PHOTO, {"response": "sRGB"}, "srgb"),
         (PHOTO, {"model": "runs/mine"}, "hdrjax.load"),
     ],
@@ -139,7 +141,7 @@ def test_a_render_gets_srgbs_own_curve():
 def test_the_defaults_give_the_stored_picture():
     """If new weights or a new default change this on purpose, store the new values."""
     hdr = hdrjax.reconstruct(PHOTO)
-    both = np.stack([hdr, hdrjax.tone_map(hdr, "mantiuk08")])[:, 1::4, ::4]
+    both = np.stack([hdr, hdrjax.tone_map(hdr)])[:, 1::4, ::4]
     np.testing.assert_allclose(
         both, np.load(Path(__file__).with_name("golden.npy")), rtol=0.01, atol=2e-3
     )
@@ -152,6 +154,22 @@ def test_white_paper_does_not_glow():
     assert (
         np.quantile(hdr[60:190, 70:200], 0.99) < 2 * hdrjax.trace(images.to_codes(scene)).curve[-1]
     )
+
+
+def test_a_model_prints_as_a_summary():
+    text = repr(hdrjax.load())
+    assert "'agents': " in text
+    assert len(text) < 300
+
+
+def test_a_path_in_the_wrong_place_is_named(tmp_path):
+    with pytest.raises(hdrjax.InputError, match="read_hdr"):
+        hdrjax.tone_map(tmp_path / "a.exr")
+    for write in (hdrjax.write_hdr, hdrjax.write_photo):
+        with pytest.raises(hdrjax.InputError, match="a path must be text"):
+            write(PHOTO, tmp_path / "a.tif")
+    with pytest.raises(hdrjax.InputError, match="mode P"):
+        hdrjax.write_photo(tmp_path / "a.png", Image.fromarray(PHOTO).convert("P"))
 
 
 def test_exported_weights_load(tmp_path):

@@ -16,6 +16,8 @@ PathLike = str | os.PathLike[str]
 @contextmanager
 def blaming(path: PathLike) -> Iterator[None]:
     """Turn any failure into an `InputError` that names `path`. Codecs raise all kinds."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"a path must be text or a Path, not {type(path).__name__}")
     try:
         yield
     except Exception as error:

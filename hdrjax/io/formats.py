@@ -12,6 +12,7 @@ from PIL import Image
 from hdrjax.colour import REC709
 from hdrjax.errors import InputError
 from hdrjax.io.files import PathLike
+from hdrjax.shapes import as_array
 
 HDR_SUFFIXES = frozenset({".exr", ".hdr", ".pic", ".rgbe", ".pfm", ".tif", ".tiff"})
 PHOTO_SUFFIXES = frozenset(
@@ -57,7 +58,7 @@ def suffix_among(path: PathLike, suffixes: Collection[str]) -> str:
 
 def one_image(array: object) -> np.ndarray:
     """An array to be written: 2-D for grey, else RGB."""
-    pixels = np.asarray(array)
+    pixels = np.asarray(as_array(array, "the image"))
     if pixels.shape[2:] not in ((), (1,), (3,)) or pixels.ndim < 2 or not pixels.size:
         raise InputError(
             f"a file holds one grey or RGB image, not an array of shape {pixels.shape}"

@@ -49,6 +49,15 @@ class Model(struct.PyTreeNode):
     params: Params
     method: Any = struct.field(pytree_node=False)
 
+    def __repr__(self) -> str:
+        counts = {
+            stage: sum(map(np.size, jax.tree.leaves(own))) for stage, own in self.params.items()
+        }
+        return f"{type(self).__name__}(weights={counts}, {self.method})"
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__(repr=False)  # a dataclass's own would print every weight
+
     @abstractmethod
     def initial_params(self, stage: str, key: PRNGKeyArray) -> Params:
         """Untrained weights for one stage."""

@@ -12,7 +12,7 @@ from jaxtyping import Array, ArrayLike, Float
 
 from hdrjax.config import Positive, build
 from hdrjax.errors import InputError, unknown
-from hdrjax.shapes import as_device_floats, is_tracing, over_batch, with_channels
+from hdrjax.shapes import as_array, as_device_floats, is_tracing, over_batch, with_channels
 from hdrjax.tonemap import (
     appearance,
     curves,
@@ -115,7 +115,7 @@ def _compiled(
 
 def tone_map(
     hdr: ArrayLike,
-    operator: str | Operator,
+    operator: str | Operator = "mantiuk08",
     *,
     scale: float | Array | Literal["auto"] = "auto",
     **options: Any,
@@ -135,7 +135,7 @@ def tone_map(
         raise InputError(f'scale must be "auto" or the cd/m² of a value of 1, not {scale!r}')
     if not isinstance(scale, str | jax.Array):
         scale = build(Positive, float(scale), "scale")
-    images = with_channels(hdr if isinstance(hdr, jax.Array) else np.asarray(hdr), "the image")
+    images = with_channels(as_array(hdr, "the image"), "the image")
     traced = {name: x for name, x in options.items() if isinstance(x, jax.Array | np.ndarray)}
     fixed = tuple(sorted((name, x) for name, x in options.items() if name not in traced))
     factor = None if isinstance(scale, str) else scale
