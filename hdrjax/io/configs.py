@@ -13,12 +13,12 @@ _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the checkout's configs/ inside the package.
 PRESETS = _PACKAGE / "presets" if (_PACKAGE / "presets").is_dir() else _PACKAGE.parent / "configs"
 
+_FIRST_SCHEDULE = {"save_every": 1500, "optimiser": "adamw", "learning_rate": 0.002}
 _FIRST_DEFAULT = {
     "method": {"histogram_width": 192, "widths": [16, 24, 32, 48, 64]},
     "camera": {"plain_weight": 1, "typical": 0, "veil": 0},
-    "histogram": {"batch": 16, "optimiser": "adamw", "learning_rate": 0.002, "weight_decay": 0.05},
-    "agents": {"length": 9000, "save_every": 1500}
-    | {"optimiser": "adamw", "learning_rate": 0.002, "weight_decay": 0.02},
+    "histogram": {"batch": 16, "weight_decay": 0.05, **_FIRST_SCHEDULE},
+    "agents": {"length": 9000, "weight_decay": 0.02, **_FIRST_SCHEDULE},
 }
 """Where version 1's default preset differed from today's. Its paper preset did not."""
 

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from hdrjax.config import Fraction, Positive
-from hdrjax.filters import interpolate
+from hdrjax.filters import interpolate, settle
 from hdrjax.shapes import Plane
 from hdrjax.statistics import histogram, power, quantiles
 from hdrjax.tonemap.parts import Rgb, by_luminance, gamma, span, stretch
@@ -109,7 +109,7 @@ def mai(scene: Survey, *, exponent: Positive = 1 / 3) -> Curve:
 
     shares = power(histogram(position(scene.light), 181, scene.present), exponent)
     curve = jnp.cumulative_sum(shares, include_initial=True) / shares.sum()
-    return lambda rgb: interpolate(curve, position(rgb))
+    return lambda rgb: settle(interpolate(curve, settle(position(rgb))))
 
 
 @GlobalOperator

@@ -6,9 +6,9 @@ import numpy as np
 from jaxtyping import Array
 
 from hdrjax.config import Positive, Weight, Whole
-from hdrjax.filters import block_mean, interpolate, separable, settle
+from hdrjax.filters import block_mean, interpolate, separable, settle, take
 from hdrjax.shapes import Plane
-from hdrjax.statistics import order_statistics, power, quantiles, sample
+from hdrjax.statistics import power, quantiles, sample
 from hdrjax.tonemap.parts import Rgb, gamma, key_of, light_of, recolour, span, stretch
 from hdrjax.tonemap.solvers import convergence, differences, integrate, smooth_within_edges, solve
 
@@ -93,13 +93,13 @@ def lischinski(rgb: Rgb, *, key: Positive = 0.18, smoothness: Positive = 0.4) ->
     counts = jnp.bincount(sample(zone).ravel(), length=ZONES)
     ranks = jnp.cumsum(counts) - counts + jnp.maximum((3 * counts + 2) // 4 - 1, 0)
     middles = (light.min() + 1e-4) * 2 ** (jnp.arange(ZONES) - 0.25)
-    typical = jnp.where(counts > 0, order_statistics(sample(light), ranks), middles)
+    typical = jnp.where(counts > 0, jnp.sort(sample(light), None)[ranks], middles)
     exposure = key / key_of(light)
     targets = jnp.log2(exposure / (1 + exposure * typical))
-    targets = targets.at[0].set(0)  # below the first zone
+    targets = settle(targets.at[0].set(0))  # below the first zone
     down, across = (smoothness / (abs(d) + 1e-4) for d in differences(jnp.log2(light + 1e-4)))
     level = jnp.log2(exposure)
-    stops = level + smooth_within_edges(targets[zone] - level, 0.07, (down, across))
+    stops = level + smooth_within_edges(take(targets, zone) - level, 0.07, (down, across))
     return gamma(rgb * jnp.exp2(stops)[..., None])
 
 
@@ -112,7 +112,7 @@ def _scale_response(contrast: Array, factor: float) -> Array:
     roots, steps = np.linspace(0, 2, 2048), np.arange(107)
     response = np.interp(10 ** (roots**2) - 1, weber, steps)
     table = settle(jnp.log10(1 + jnp.interp(factor * response, steps, np.array(weber))))
-    return jnp.sign(contrast) * interpolate(table, power(abs(contrast), 0.5) * (2047 / 2))
+    return jnp.sign(contrast) * interpolate(table, jnp.sqrt(abs(contrast) + 1e-12) * (2047 / 2))
 
 
 def mantiuk06(rgb: Rgb, *, factor: Positive = 0.1, saturation: Weight = 0.8) -> Rgb:

@@ -39,17 +39,19 @@ def curve_error(pair: Pair, curve: Curve) -> Scalar:
 def histogram_stage(config: Config[DefaultMethod], data: Dataset) -> Stage:
     """Learn the matching curve."""
 
+    def weight(pair: Pair) -> Scalar:
+        return jnp.where(pair.is_srgb, config.camera.plain_weight, 1)
+
     def validate(model: Any, example: Pair | Window, key: PRNGKeyArray) -> Errors:
         pair = _as_pair(config, example, key)
         curve = model.estimate_curve(pair.photo)
-        return Errors(curve_error(pair, curve), curve_error(pair, srgb_curve()))
+        return Errors(*(weight(pair) * curve_error(pair, c) for c in (curve, srgb_curve())))
 
     def loss(model: Any, example: Pair | Window, key: PRNGKeyArray) -> Scalar:
         pair = _as_pair(config, example, key)
         error = curve_error(pair, model.estimate_curve(pair.photo))
         # In decibels, as it is scored. Where two curves are likely, this picks one, not their mean.
-        decibels = jnp.log(jnp.hypot(error, NEGLIGIBLE))
-        return jnp.where(pair.is_srgb, config.camera.plain_weight, 1) * decibels
+        return weight(pair) * jnp.log(jnp.hypot(error, NEGLIGIBLE))
 
     return Stage(*data.views(config.method.view), loss, validate)
 
