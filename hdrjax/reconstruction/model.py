@@ -56,7 +56,8 @@ class Model(struct.PyTreeNode):
         return f"{type(self).__name__}(weights={counts}, {self.method})"
 
     def __init_subclass__(cls) -> None:
-        super().__init_subclass__(repr=False)  # a dataclass's own would print every weight
+        # A dataclass's own `repr` would print every weight.
+        super().__init_subclass__(repr=False)  # type: ignore[no-untyped-call]
 
     @abstractmethod
     def initial_params(self, stage: str, key: PRNGKeyArray) -> Params:
