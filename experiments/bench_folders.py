@@ -36,9 +36,8 @@ def make_photos(folder: Path, sizes: Sequence[tuple[int, int]]) -> Path:
 
 def command(cache: Path, *arguments: object) -> tuple[float, float]:
     """The seconds and the peak GiB of one run."""
-    code = (
-        "import sys, timing, hdrjax.cli as c; s = c.main(); print(timing.peak_gib()); sys.exit(s)"
-    )
+    # `timing` imports JAX, which must not happen before the command has set up its cache.
+    code = "import hdrjax.cli as c; s = c.main(); import timing; print(timing.peak_gib()); exit(s)"
     line, start = (
         [sys.executable, "-c", code, *map(str, arguments), "--overwrite"],
         time.perf_counter(),

@@ -60,7 +60,7 @@ def open_photo(path: Path) -> Iterator[ImageFile.ImageFile]:
 
 def _as_array(image: Image.Image) -> np.ndarray:
     """Bands that stay in the cache copy four times as fast as the whole image does."""
-    rows = max(2**17 // image.width, 1)
+    rows = max(2**14 // image.width, 1)
     corner = np.asarray(image.crop((0, 0, 1, 1)))
     pixels = np.empty((image.height, image.width, *corner.shape[2:]), corner.dtype)
     for top in range(0, image.height, rows):
