@@ -1,5 +1,6 @@
 import dataclasses
 import threading
+from contextlib import closing
 from functools import partial
 
 import images
@@ -11,6 +12,7 @@ from scipy import ndimage
 import hdrjax
 from hdrjax.io.datasets import Item
 from hdrjax.training import batches, camera, dataset, loop, optimisers, paper_stages
+from hdrjax.training.checkpoints import Checkpoint, Checkpoints
 from hdrjax.training.dice import Dice
 from hdrjax.training.stage import Examples
 
@@ -53,6 +55,17 @@ def test_muon_evens_out_wide_kernels_and_leaves_the_rest_to_adam():
         np.testing.assert_allclose(
             steps[name] / abs(steps[name]).max(), -np.sign(grads[name]), 0.01
         )
+
+
+def test_muons_state_comes_back_from_a_checkpoint(tmp_path):
+    schedule = hdrjax.read_config("default").agents
+    optimiser = optimisers.create_optimiser(schedule, 10)
+    params = {"wide": np.ones((16, 16), np.float32), "bias": np.ones(16, np.float32)}
+    fresh = jax.device_get(optimiser.init(params))
+    state = jax.device_get(jax.jit(optimiser.update)(params, fresh, params)[1])
+    with closing(Checkpoints(tmp_path)) as checkpoints:
+        checkpoints.save(Checkpoint(1, state, None))
+        jax.tree.map(np.testing.assert_array_equal, checkpoints.restore(fresh).state, state)
 
 
 def test_the_subset_rule_counts_codes_above_249_and_below_6():
