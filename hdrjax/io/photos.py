@@ -58,8 +58,8 @@ def open_photo(path: Path) -> Iterator[ImageFile.ImageFile]:
             yield image
 
 
-def _as_array(image: Image.Image) -> np.ndarray:
-    """Bands that stay in the cache copy four times as fast as the whole image does."""
+def _copy_in_bands(image: Image.Image) -> np.ndarray:
+    """Bands that stay in the cache copy faster than the whole image does."""
     rows = max(2**14 // image.width, 1)
     corner = np.asarray(image.crop((0, 0, 1, 1)))
     pixels = np.empty((image.height, image.width, *corner.shape[2:]), corner.dtype)
@@ -87,10 +87,10 @@ def _read_with_pillow(path: Path) -> Codes:
         elif image.mode.startswith("I"):
             pixels = np.asarray(image).astype(np.uint16)
         elif image.mode in ("RGB", "L", "CMYK"):
-            pixels = _as_array(image)
+            pixels = _copy_in_bands(image)
         else:
             image.info.pop("transparency", None)
-            pixels = _as_array(image.convert("L" if image.mode in ("1", "LA") else "RGB"))
+            pixels = _copy_in_bands(image.convert("L" if image.mode in ("1", "LA") else "RGB"))
         orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
         profile = image.info.get("icc_profile")
         if not profile and gamut in _WIDE_GAMUTS and transfer not in (_PQ, _HLG):

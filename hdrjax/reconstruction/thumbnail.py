@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from hdrjax.colour import Curve
 from hdrjax.filters import block_mean, gaussian_stack, rescale
 from hdrjax.reconstruction.histograms import apply_curve
 from hdrjax.shapes import AnyArray
@@ -74,7 +75,7 @@ def level_inside(
     return features + weight * (rescale(blurs[..., :-1] / blurs[..., -1:], 4) - features)
 
 
-def observe(samples: Samples, curve: Float[Array, " 256"]) -> Observation:
+def observe(samples: Samples, curve: Curve) -> Observation:
     """Summarise blocks of encoded samples, linearised by stage 1's `curve`."""
 
     def block_means(values: Samples) -> Planes:

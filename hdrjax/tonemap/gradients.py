@@ -93,6 +93,7 @@ def lischinski(rgb: Rgb, *, key: Positive = 0.18, smoothness: Positive = 0.4) ->
     counts = jnp.bincount(sample(zone).ravel(), length=ZONES)
     ranks = jnp.cumsum(counts) - counts + jnp.maximum((3 * counts + 2) // 4 - 1, 0)
     middles = (light.min() + 1e-4) * 2 ** (jnp.arange(ZONES) - 0.25)
+    # For so many ranks, a sort is quicker than `order_statistics`.
     typical = jnp.where(counts > 0, jnp.sort(sample(light), None)[ranks], middles)
     exposure = key / key_of(light)
     targets = jnp.log2(exposure / (1 + exposure * typical))

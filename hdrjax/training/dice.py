@@ -4,13 +4,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
-from hdrjax.filters import settle
 from hdrjax.shapes import Scalar
-
-
-def cos_sin(angle: Scalar) -> Float[Array, " 2"]:
-    """Computed once. A CPU would otherwise take the sine again for each pixel that uses it."""
-    return settle(jnp.sin(angle + jnp.array([jnp.pi / 2, 0])))
 
 
 @jax.tree_util.register_pytree_node_class

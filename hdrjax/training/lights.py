@@ -8,10 +8,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from hdrjax.filters import soften
+from hdrjax.filters import settle, soften
 from hdrjax.shapes import Plane
 from hdrjax.statistics import power
-from hdrjax.training.dice import Dice, cos_sin
+from hdrjax.training.dice import Dice
 
 Scene = Float[Array, "3 size size"]
 LAMPS = 6
@@ -21,7 +21,8 @@ def _offsets(dice: Dice, size: int, stretch: Array) -> tuple[Plane, Plane]:
     """Coordinates about a random point, turned at random and stretched along one axis."""
     axis = (jnp.arange(size) + 0.5) / size
     y, x = axis[:, None] - dice.uniform(0, 1), axis - dice.uniform(0, 1)
-    cos, sin = cos_sin(dice.uniform(0, jnp.pi))
+    # A CPU would otherwise take the sine again for each pixel.
+    cos, sin = settle(jnp.sin(dice.uniform(0, jnp.pi) + jnp.array([jnp.pi / 2, 0])))
     return (cos * x + sin * y) / stretch, cos * y - sin * x
 
 
