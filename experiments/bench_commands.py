@@ -9,7 +9,7 @@ from bench_folders import command
 from timing import print_hardware, print_header, print_row, scene_at
 
 import hdrjax
-from hdrjax.io.preview import display
+from hdrjax.colour.on_host import display
 
 if __name__ == "__main__":
     print_hardware()

@@ -10,8 +10,8 @@ from timing import once, print_hardware, print_header, print_row
 
 import hdrjax
 from hdrjax.faces import detectors, renderings
-from hdrjax.io.formats import as_rgb, resized
-from hdrjax.io.hdr import read_scene
+from hdrjax.files.formats import as_rgb, resized
+from hdrjax.files.hdr import read_scene
 
 PAPERS_RENDERINGS = 398 * 25
 

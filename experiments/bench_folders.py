@@ -18,8 +18,8 @@ from PIL import Image
 from timing import once, print_hardware, print_header, print_row
 
 import hdrjax
-from hdrjax.io.exr import write_exr
-from hdrjax.threads import cores
+from hdrjax.core.threads import cores
+from hdrjax.files.exr import write_exr
 
 
 def make_photos(folder: Path, sizes: Sequence[tuple[int, int]]) -> Path:

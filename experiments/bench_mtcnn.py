@@ -11,7 +11,7 @@ from timing import once, print_hardware, print_header, print_row, typical
 import hdrjax
 from hdrjax.faces.renderings import expose
 from hdrjax.faces.scores import as_boxes, overlaps
-from hdrjax.io.formats import as_rgb, resized
+from hdrjax.files.formats import as_rgb, resized
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

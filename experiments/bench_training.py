@@ -10,7 +10,7 @@ from pathlib import Path
 from timing import in_new_process, once, peak_gib, print_hardware, print_header, print_row
 
 import hdrjax
-from hdrjax.io.datasets import find_items
+from hdrjax.data.layouts import find_items
 
 
 def measure(folder: Path, copies: int) -> list[object]:

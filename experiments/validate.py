@@ -17,13 +17,15 @@ from PIL import Image
 from timing import print_header, print_row
 
 import hdrjax
-from hdrjax.colour import decode_srgb, encode_srgb, luminance
-from hdrjax.io.datasets import find_items
-from hdrjax.io.photos import to_8_bits
+from hdrjax.colour.on_host import to_8_bits
+from hdrjax.colour.primaries import luminance
+from hdrjax.colour.transfer import decode_srgb, encode_srgb
+from hdrjax.data import camera
+from hdrjax.data.layouts import find_items
+from hdrjax.data.random_draws import RandomDraws
 from hdrjax.metrics.reconstruction import score
 from hdrjax.reconstruction import Model
-from hdrjax.training import camera, dataset
-from hdrjax.training.dice import Dice
+from hdrjax.training import dataset
 
 Shot = dict[str, tuple[jax.Array, jax.Array]]
 SIDE = 384
@@ -35,7 +37,7 @@ CAMERA = dataclasses.replace(
 @jax.jit
 def shoot(key: jax.Array, window: camera.Window) -> Shot:
     """A photo and its scene from each camera."""
-    scene = jnp.moveaxis(jnp.exp2(camera.view(Dice.roll(key), window, SIDE, CAMERA)), 0, -1)
+    scene = jnp.moveaxis(jnp.exp2(camera.view(RandomDraws.roll(key), window, SIDE, CAMERA)), 0, -1)
     scene /= jnp.quantile(scene.max(-1), 0.95)
     return {
         "Exact sRGB, 5% clipped": (camera.quantise(encode_srgb(scene)), scene),

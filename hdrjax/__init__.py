@@ -3,20 +3,22 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from hdrjax.errors import InputError
+from hdrjax.core.errors import InputError
 
 if TYPE_CHECKING:
     from hdrjax import faces, metrics, reconstruction, tonemap
-    from hdrjax.api import export, load, reconstruct, trace, train
-    from hdrjax.io.configs import read_config
-    from hdrjax.io.hdr import read_hdr, write_hdr
-    from hdrjax.io.photos import read_exif, read_photo, write_photo
-    from hdrjax.io.preview import exposure_strip
+    from hdrjax.api import apply, decide, export, load, reconstruct, trace, train
+    from hdrjax.files.hdr import read_hdr, write_hdr
+    from hdrjax.files.photos import read_exif, read_photo, write_photo
+    from hdrjax.reports.sheets import exposure_strip
     from hdrjax.tonemap import tone_map
+    from hdrjax.training.config_files import read_config
 
 __version__ = "0.2.0"
 __all__ = [
     "InputError",
+    "apply",
+    "decide",
     "export",
     "exposure_strip",
     "faces",
@@ -38,11 +40,11 @@ __all__ = [
 
 # Names load on first use, so that `hdrjax --help` does not wait for JAX.
 _HOMES = {
-    "api": ("export", "load", "reconstruct", "trace", "train"),
-    "io.configs": ("read_config",),
-    "io.hdr": ("read_hdr", "write_hdr"),
-    "io.photos": ("read_exif", "read_photo", "write_photo"),
-    "io.preview": ("exposure_strip",),
+    "api": ("apply", "decide", "export", "load", "reconstruct", "trace", "train"),
+    "training.config_files": ("read_config",),
+    "files.hdr": ("read_hdr", "write_hdr"),
+    "files.photos": ("read_exif", "read_photo", "write_photo"),
+    "reports.sheets": ("exposure_strip",),
     "tonemap": ("tone_map",),
 }
 

@@ -1,20 +1,21 @@
 """The top-level functions. They check what users pass, and load the shipped model."""
 
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any, get_args
 
-import jax
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
-from hdrjax.config import Config
-from hdrjax.errors import InputError, unknown
-from hdrjax.io.files import PathLike
-from hdrjax.io.weights import read_weights, write_weights
-from hdrjax.reconstruction import ActionTable, Model, Response, Result, Trace
+from hdrjax.core import executor
+from hdrjax.core.errors import InputError, unknown
+from hdrjax.core.shapes import as_array, check_batch, check_codes, with_channels
+from hdrjax.files.disk import PathLike
+from hdrjax.reconstruction import ActionTable, Decision, Model, Response, Trace
 from hdrjax.reconstruction.agents import Reward, squared_error_drop
-from hdrjax.shapes import as_array, check_codes, is_tracing, over_batch, with_channels
+from hdrjax.reconstruction.model import apply_decision
+from hdrjax.training.config import Config
+from hdrjax.training.weights import read_weights, write_weights
 
 SHIPPED_WEIGHTS = Path(__file__).with_name("default.npz")
 
@@ -37,29 +38,45 @@ def export(model: Model, path: PathLike) -> None:
     write_weights(path, model)
 
 
-def _checked(photo: ArrayLike, model: Model | None, response: Response) -> tuple[Any, Model]:
+def _checked_model(model: Model | None, response: Response) -> Model:
     if response not in get_args(Response):
         raise unknown("response", str(response), get_args(Response))
     if not isinstance(model, Model | None):
         raise InputError(f"model must come from hdrjax.load or hdrjax.train, not be {model!r:.60}")
-    image = with_channels(as_array(photo, "the photo"), "the photo")
-    check_codes(image)
-    return image, model or _shipped_model()
+    return model or _shipped_model()
 
 
-def reconstruct_with_curve(
+def _checked_photo(photo: Any) -> Any:
+    images = with_channels(photo, "the photo")
+    check_codes(images)
+    return images
+
+
+def _decide(photo: Any, model: Model, *, response: Response) -> Decision:
+    return model.decide(photo, response)
+
+
+def _trace(photo: Any, model: Model, *, response: Response) -> Trace:
+    return model.trace(photo, response)
+
+
+def decide(
     photo: ArrayLike, *, model: Model | None = None, response: Response = "estimate"
-) -> Result:
-    """`reconstruct`, and the curve that it assumed."""
-    image, model = _checked(photo, model, response)
-    batch = image.shape[:-3]
-    if isinstance(image, jax.Array) or is_tracing(model):
-        hdr, curve = over_batch(partial(model.reconstruct, response=response), len(batch))(image)
-        return Result(hdr.reshape(np.shape(photo)), curve)
-    out, curves = np.empty(image.shape, np.float32), np.empty((*batch, 256), np.float32)
-    for index in np.ndindex(batch):
-        curves[index] = model.reconstruct_into(out[index], image[index], response)
-    return Result(out.reshape(np.shape(photo)), curves)
+) -> Decision:
+    """The first half of `reconstruct`: what the model makes of a photo, as a small pytree.
+
+    Inspect it, change it with `replace`, or average it with others, and give it to `apply`.
+    """
+    images, model = _checked_photo(as_array(photo, "the photo")), _checked_model(model, response)
+    return executor.each_image(_decide, images, model, response=response)
+
+
+def apply(photo: ArrayLike, decision: Decision) -> Float[np.ndarray | Array, "..."]:
+    """The second half of `reconstruct`. For a batch, the decision has the same first axes."""
+    pixels = as_array(photo, "the photo")
+    images = _checked_photo(pixels)
+    check_batch(images, decision.curve.shape[:-1])
+    return apply_decision(images, decision).reshape(pixels.shape)
 
 
 def reconstruct(
@@ -78,16 +95,20 @@ def reconstruct(
         Linear Rec.709 float32 of the same shape: a JAX array for a JAX array, else a NumPy array.
         Mid-tones keep the level that undoing sRGB gives them, and highlights go above 1.
     """
-    return reconstruct_with_curve(photo, model=model, response=response).hdr
+    pixels = as_array(photo, "the photo")
+    images, model = _checked_photo(pixels), _checked_model(model, response)
+    decision = executor.each_image(_decide, images, model, response=response)
+    return apply_decision(images, decision).reshape(pixels.shape)
 
 
 def trace(
     photo: ArrayLike, *, model: Model | None = None, response: Response = "estimate"
 ) -> Trace:
     """Like `reconstruct`, but return the curve and each step's image, actions and values."""
-    image, model = _checked(photo, model, response)
-    steps = over_batch(partial(model.trace, response=response), image.ndim - 3)(image)
-    return steps._replace(images=steps.images[..., 0]) if np.ndim(photo) == 2 else steps
+    pixels = as_array(photo, "the photo")
+    images, model = _checked_photo(pixels), _checked_model(model, response)
+    steps = executor.run_whole(_trace, (images,), (model,), response=response)
+    return steps._replace(images=steps.images[..., 0]) if pixels.ndim == 2 else steps
 
 
 def train(
@@ -107,8 +128,8 @@ def train(
         actions: For the `paper` preset, a table of actions to use instead of the config's.
         reward: From the agents' states before and after a step, and their target, to their rewards.
     """
-    from hdrjax.io.configs import read_config
     from hdrjax.training import trainer
+    from hdrjax.training.config_files import read_config
 
     config = config if isinstance(config, Config) else read_config(config)
     return trainer.train(config, Path(data), Path(out), actions=actions, reward=reward)

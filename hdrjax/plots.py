@@ -9,10 +9,11 @@ from jaxtyping import ArrayLike
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 
-from hdrjax.errors import InputError
-from hdrjax.io.files import PathLike, read_text
-from hdrjax.io.preview import exposure_strip, linearise
+from hdrjax.colour.on_host import linearise
+from hdrjax.core.errors import InputError
+from hdrjax.files.disk import PathLike, read_text
 from hdrjax.reconstruction import Trace
+from hdrjax.reports.sheets import exposure_strip
 
 WIDTH = 11
 

@@ -7,12 +7,12 @@ import hdrjax
 
 PACKAGE = Path(hdrjax.__file__).parent
 LAYERS = [
-    {"bootstrap", "errors", "threads"},
-    {"colour", "config", "shapes"},
-    {"filters", "statistics", "tiles"},
+    {"core"},
+    {"colour"},
     {"reconstruction", "tonemap"},
     {"metrics"},
-    {"io"},
+    {"files"},
+    {"data", "reports"},
     {"training", "evaluation"},
     {"api"},
     {"faces", "plots"},
@@ -40,4 +40,4 @@ def test_imports_point_one_way():
 def test_computing_layers_neither_print_nor_open_files():
     for path, part, nodes in modules():
         names = {node.id for node in nodes if isinstance(node, ast.Name)}
-        assert RANK[part] >= RANK["io"] or not names & {"print", "open", "Path"}, path
+        assert RANK[part] >= RANK["files"] or not names & {"print", "open", "Path"}, path

@@ -4,14 +4,13 @@ import argparse
 import os
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 from hdrjax.cli.console import complain, say
-from hdrjax.errors import InputError
-from hdrjax.io.files import files_under, refuse_existing
-from hdrjax.threads import cores
+from hdrjax.core.errors import InputError
+from hdrjax.core.threads import cores
+from hdrjax.files.disk import files_under, refuse_existing
 
 MOST_WORKERS = 8
 
@@ -121,12 +120,11 @@ def execute(work: Plan, convert: Callable[[Job], str], *, overwrite: bool) -> in
     import jax
     from tqdm import tqdm
 
-    devices = jax.local_devices()
+    from hdrjax.core.executor import over_devices
 
-    def attempt(index: int, job: Job) -> bool:
+    def attempt(job: Job) -> bool:
         try:
-            with jax.default_device(devices[index % len(devices)]):
-                say(convert(job))
+            say(convert(job))
         except InputError as error:
             complain(str(error))
         except (MemoryError, jax.errors.JaxRuntimeError) as error:
@@ -135,14 +133,9 @@ def execute(work: Plan, convert: Callable[[Job], str], *, overwrite: bool) -> in
             return True
         return False
 
-    workers = max(min(cores() + 1, MOST_WORKERS), len(devices))
-    pool = ThreadPoolExecutor(workers)
-    try:
-        outcomes = pool.map(attempt, range(len(jobs)), jobs)
-        hidden = None if len(jobs) > 1 else True
-        failed = list(tqdm(outcomes, total=len(jobs), unit="image", disable=hidden)).count(False)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    outcomes = over_devices(attempt, jobs, min(cores() + 1, MOST_WORKERS))
+    hidden = None if len(jobs) > 1 else True
+    failed = list(tqdm(outcomes, total=len(jobs), unit="image", disable=hidden)).count(False)
     if failed and len(jobs) > 1:
         complain(f"{failed} of {len(jobs)} files failed")
     return int(failed > 0)

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from hdrjax.cli.console import complain, say
-from hdrjax.errors import InputError, first_few
+from hdrjax.core.errors import InputError, first_few
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     from tqdm import tqdm
 
-    from hdrjax.io import polyhaven
+    from hdrjax.data import polyhaven
 
     api, split = (options.api or polyhaven.API).rstrip("/"), polyhaven.shipped_split()
     offered = polyhaven.catalogue(api)

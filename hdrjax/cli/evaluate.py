@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from hdrjax.cli.console import complain, say
-from hdrjax.errors import InputError
-from hdrjax.io.files import refuse_existing
+from hdrjax.core.errors import InputError
+from hdrjax.files.disk import refuse_existing
 
 SHIPPED = "default"
 

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from hdrjax.io.files import refuse_existing
+from hdrjax.files.disk import refuse_existing
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -13,7 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from hdrjax.io import weights
+    from hdrjax.training import weights
 
     if not options.overwrite:
         refuse_existing([options.out])

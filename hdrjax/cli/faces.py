@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hdrjax.cli.console import complain, say
 from hdrjax.cli.tonemap import add_scale
-from hdrjax.errors import InputError
+from hdrjax.core.errors import InputError
 
 
 def shard(text: str) -> tuple[int, int]:
@@ -98,11 +98,12 @@ def _benchmark(options: argparse.Namespace) -> int:
 def _inspect(options: argparse.Namespace) -> int:
     """Measure each image's dynamic range, and draw its light sources and its histogram."""
     from hdrjax.faces import dataset, inspection
-    from hdrjax.io import files, hdr, photos, tables
+    from hdrjax.files import disk, hdr, photos
+    from hdrjax.reports import tables
 
     paths, out, records = dataset.list_images(options.data), options.out, []
     if out and not options.overwrite:
-        files.refuse_existing([out / "ranges.csv", *(out / f"{name}.png" for name in paths)])
+        disk.refuse_existing([out / "ranges.csv", *(out / f"{name}.png" for name in paths)])
     ranges = []
     for name, path in paths.items():
         try:

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from hdrjax.cli import batch
-from hdrjax.errors import InputError
+from hdrjax.core.errors import InputError
 
 PREVIEW_SUFFIX = ".preview.png"
 
@@ -41,7 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _with_previews(work: batch.Plan, preview: Path | bool) -> batch.Plan:
-    from hdrjax.io import formats, photos
+    from hdrjax.files import formats, photos
 
     if isinstance(preview, Path):
         if work.into_folder:
@@ -59,8 +59,10 @@ def _with_previews(work: batch.Plan, preview: Path | bool) -> batch.Plan:
 def run(options: argparse.Namespace) -> int:
     from hdrjax import api
     from hdrjax.cli.summary import describe
-    from hdrjax.io import formats, hdr, photos, preview, screens
-    from hdrjax.io.files import blaming
+    from hdrjax.files import formats, hdr, photos, screens
+    from hdrjax.files.disk import blaming
+    from hdrjax.reconstruction import Result
+    from hdrjax.reports import sheets
 
     work = batch.plan(options, reads=formats.PHOTO_SUFFIXES, writes=hdr.SUFFIXES)
     suffix = work.jobs[0].targets[0].suffix.lower()
@@ -76,7 +78,8 @@ def run(options: argparse.Namespace) -> int:
         photo = photos.read_photo(job.source)
         with blaming(job.source):
             screens.check_fits(suffix, *photo.shape[:2])
-        result = api.reconstruct_with_curve(photo, model=model, response=options.response)
+        decision = api.decide(photo, model=model, response=options.response)
+        result = Result(api.apply(photo, decision), decision.curve)
         out, *previews = job.targets
         if options.overwrite or not out.exists():
             # Half floats have eight times the precision of an 8-bit photo.
@@ -87,7 +90,7 @@ def run(options: argparse.Namespace) -> int:
             )
         for path in previews:
             if options.overwrite or not path.exists():
-                photos.write_photo(path, preview.exposure_strip(photo, result.hdr))
+                photos.write_photo(path, sheets.exposure_strip(photo, result.hdr))
         return f"{job.source} -> {out}\n{describe(photo, result)}"
 
     return batch.execute(work, convert, overwrite=options.overwrite)

@@ -5,9 +5,9 @@ import math
 import numpy as np
 from jaxtyping import Float, UInt
 
-from hdrjax.io.formats import luminance_of
+from hdrjax.colour.on_host import luminance_of
 from hdrjax.reconstruction import Result
-from hdrjax.reconstruction.thumbnail import RAMP
+from hdrjax.reconstruction.default.thumbnail import RAMP
 
 SRGB_SPAN = (5.38, 2.15)
 SAMPLED_PIXELS = 1_000_000

@@ -5,7 +5,7 @@ from typing import Any
 
 from hdrjax.cli import batch
 from hdrjax.cli.console import say
-from hdrjax.errors import InputError
+from hdrjax.core.errors import InputError
 
 
 class _ListOperators(argparse.Action):
@@ -49,9 +49,11 @@ def add_scale(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     from hdrjax import tonemap
-    from hdrjax.io import formats, gallery, hdr, photos
-    from hdrjax.io.configs import parse_change
-    from hdrjax.io.files import blaming
+    from hdrjax.files import formats, hdr, photos
+    from hdrjax.files.disk import blaming
+    from hdrjax.reports import gallery
+    from hdrjax.tonemap import catalogue
+    from hdrjax.training.config_files import parse_change
 
     if options.compare and options.set:
         raise InputError("--set needs one --operator, not --compare")
@@ -63,7 +65,7 @@ def run(options: argparse.Namespace) -> int:
         name: value for change in options.set for name, value in parse_change(change).items()
     }
     if not options.compare:
-        changes = tonemap.checked_options(tonemap.find(options.operator), changes)
+        changes = catalogue.checked_options(catalogue.find(options.operator)[0], changes)
     work = batch.plan(options, reads=formats.HDR_SUFFIXES, writes=photos.SUFFIXES)
 
     def convert(job: batch.Job) -> str:

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from hdrjax.errors import InputError
+from hdrjax.core.errors import InputError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from hdrjax.io.configs import read_config
+    from hdrjax.training.config_files import read_config
 
     config = read_config(options.config, options.set)
     by_hand = (options.coordinator, options.processes, options.process_id)

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from hdrjax.colour import REFERENCE_WHITE, decode_srgb, unit_range
-from hdrjax.errors import InputError, first_few
-from hdrjax.io.datasets import Item
-from hdrjax.io.files import files_under
-from hdrjax.io.formats import HDR_SUFFIXES
-from hdrjax.io.hdr import Scene, read_scene
+from hdrjax.colour.transfer import REFERENCE_WHITE, decode_srgb, unit_range
+from hdrjax.core.errors import InputError, first_few
+from hdrjax.data.layouts import Item
+from hdrjax.files.disk import files_under
+from hdrjax.files.formats import HDR_SUFFIXES
+from hdrjax.files.hdr import Scene, read_scene
 from hdrjax.reconstruction import Model
 
 Method = Callable[[Item, np.ndarray], Scene]
@@ -25,9 +25,7 @@ def do_nothing(_: Item, codes: np.ndarray) -> Scene:
 
 def from_model(model: Model) -> Method:
     def predict(_: Item, codes: np.ndarray) -> Scene:
-        out = np.empty(codes.shape, np.float32)
-        model.reconstruct_into(out, codes, "estimate")
-        return Scene(out, REFERENCE_WHITE)
+        return Scene(np.asarray(model.reconstruct(codes).hdr), REFERENCE_WHITE)
 
     return predict
 

@@ -9,11 +9,13 @@ import jax
 from jaxtyping import Array
 
 from hdrjax import metrics, tonemap
-from hdrjax.colour import REFERENCE_WHITE, decode_srgb, midtone_gain
-from hdrjax.errors import InputError, unknown
+from hdrjax.colour.levels import midtone_gain
+from hdrjax.colour.transfer import REFERENCE_WHITE, decode_srgb
+from hdrjax.core.errors import InputError, unknown
 from hdrjax.metrics.pairs import Image
 from hdrjax.metrics.reconstruction import highlight_error
 from hdrjax.metrics.vision import check_ppd
+from hdrjax.tonemap import catalogue
 
 ALIGNMENTS = ("gain", "percentiles", "response", "none")
 DIMMEST_PEAK = 10.0
@@ -81,7 +83,7 @@ class Protocol:
             raise unknown("metric", name, METRICS)
         if self.alignment not in ALIGNMENTS:
             raise unknown("alignment", self.alignment, ALIGNMENTS)
-        tonemap.find(self.operator)
+        catalogue.find(self.operator)
         check_ppd(self.ppd)
         if self.peak is not None and not DIMMEST_PEAK <= self.peak < math.inf:
             raise InputError(f"the peak is in cd/m², and must be at least {DIMMEST_PEAK:g}")

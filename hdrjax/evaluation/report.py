@@ -11,13 +11,14 @@ import numpy as np
 from jaxtyping import Array
 
 from hdrjax import __version__
-from hdrjax.colour import REFERENCE_WHITE, luminance
+from hdrjax.colour.on_host import to_8_bits
+from hdrjax.colour.primaries import luminance
+from hdrjax.colour.transfer import REFERENCE_WHITE
 from hdrjax.evaluation.methods import NOTHING, Method
 from hdrjax.evaluation.protocol import LOWER_IS_BETTER, METRICS, Aligned, Protocol
 from hdrjax.evaluation.scoring import Estimate, Row, Summary, score_methods, summarise
-from hdrjax.io import pages, preview, tables
-from hdrjax.io.files import write_text
-from hdrjax.io.photos import to_8_bits
+from hdrjax.files.disk import write_text
+from hdrjax.reports import pages, sheets, tables
 
 FILES = ("scores.csv", "summary.csv", "settings.json", "table.md", "table.tex", "report.html")
 PANEL, ERROR_RANGE = 260, 3
@@ -32,13 +33,13 @@ def _error_colours(test: Array, reference: Array) -> Array:
     return (255 - abs(error) * fade).astype(np.uint8)
 
 
-def _strip(linear: Array, label: str, last: preview.Picture) -> str:
+def _strip(linear: Array, label: str, last: sheets.Picture) -> str:
     """Three exposures and one more picture, as a JPEG in base64."""
-    shown = preview.exposures(np.asarray(linear) / REFERENCE_WHITE, PANEL)
+    shown = sheets.exposures(np.asarray(linear) / REFERENCE_WHITE, PANEL)
     panels = [
-        (f"{stops} EV", picture) for stops, picture in zip(preview.EXPOSURES, shown, strict=True)
+        (f"{stops} EV", picture) for stops, picture in zip(sheets.EXPOSURES, shown, strict=True)
     ]
-    return pages.embed(preview.sheet([*panels, (label, preview.fit(last, PANEL))], columns=4))
+    return pages.embed(sheets.sheet([*panels, (label, sheets.fit(last, PANEL))], columns=4))
 
 
 def _worst_first(rows: list[Row], metric: str) -> list[list[Row]]:
@@ -115,7 +116,7 @@ def evaluate(
             for r in rows
         )
         page = pages.render(
-            "evaluation/report.html",
+            "evaluation.html",
             table=table,
             caption=caption,
             images=_worst_first(rows, protocol.metrics[0]),

@@ -8,14 +8,14 @@ import jax
 import numpy as np
 from tqdm.auto import tqdm
 
-from hdrjax import bootstrap
-from hdrjax.colour import unit_range
-from hdrjax.errors import InputError
+from hdrjax.colour.transfer import unit_range
+from hdrjax.core import bootstrap
+from hdrjax.core.errors import InputError
+from hdrjax.data.layouts import find_items, read_pair
 from hdrjax.evaluation.methods import NOTHING, Method, do_nothing
 from hdrjax.evaluation.protocol import Aligned, Protocol
-from hdrjax.io.datasets import find_items, read_pair
-from hdrjax.io.files import blaming
-from hdrjax.io.formats import as_rgb
+from hdrjax.files.disk import blaming
+from hdrjax.files.formats import as_rgb
 
 
 class Row(NamedTuple):

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from hdrjax.errors import InputError, first_few
-from hdrjax.io.files import blaming, files_under, read_text
-from hdrjax.io.spreadsheets import read_lines
+from hdrjax.core.errors import InputError, first_few
+from hdrjax.files.disk import blaming, files_under, read_text
+from hdrjax.files.spreadsheets import read_lines
 
 SIDES = ("x", "y", "width", "height")
 SUFFIXES = frozenset({".csv", ".json", ".xml"})
@@ -41,7 +41,7 @@ def _csv(path: Path) -> Iterator[Note]:
 
 
 def _coco(path: Path) -> Iterator[Note]:
-    with blaming(path):
+    with blaming(path, json.JSONDecodeError):
         content = json.loads(read_text(path))
         try:
             files = {image["id"]: image["file_name"] for image in content["images"]}
@@ -61,14 +61,16 @@ def _coco(path: Path) -> Iterator[Note]:
                 if name == face:
                     box = tuple(map(float, note["bbox"]))
                     yield Note(place, str(files[note["image_id"]]), box, near=path.parent)
-        except (KeyError, TypeError) as error:
+        except InputError:
+            raise
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"is not a COCO file, at {error}") from None
 
 
 def _voc(paths: list[Path]) -> Iterator[Note]:
     labelled = []
     for path in paths:
-        with blaming(path):
+        with blaming(path, ElementTree.ParseError, ValueError, LookupError):  # or an odd encoding
             root = ElementTree.parse(path).getroot()
             if root.tag != "annotation" or not (file := root.findtext("filename", "").strip()):
                 raise InputError("is not a Pascal VOC annotation with a filename")

@@ -8,16 +8,17 @@ from jaxtyping import Float, UInt16
 from PIL import Image
 from tqdm.auto import tqdm
 
-from hdrjax.errors import InputError
+from hdrjax.colour.on_host import linearise, luminance_of
+from hdrjax.core.errors import InputError
 from hdrjax.faces.annotations import SIDES
 from hdrjax.faces.dataset import FaceImage, list_images, load_dataset
 from hdrjax.faces.scores import Boxes, as_boxes, shared_areas
-from hdrjax.io import tables, tiff
-from hdrjax.io.files import PathLike, atomic, refuse_existing
-from hdrjax.io.formats import PHOTO_SUFFIXES, luminance_of
-from hdrjax.io.hdr import read_hdr
-from hdrjax.io.photos import read_photo
-from hdrjax.io.preview import linearise
+from hdrjax.files import tiff
+from hdrjax.files.disk import PathLike, atomic, refuse_existing
+from hdrjax.files.formats import PHOTO_SUFFIXES
+from hdrjax.files.hdr import read_hdr
+from hdrjax.files.photos import read_photo
+from hdrjax.reports import tables
 
 Plane = Float[np.ndarray, "height width"]
 FULL_WELL, READ_NOISE = 30_000, 1.0
@@ -27,7 +28,7 @@ MARGIN = 0.45
 SIZES = (64, 8192)
 
 
-class Sitter(NamedTuple):
+class PortraitFace(NamedTuple):
     portrait: FaceImage
     box: Float[np.ndarray, " 4"]
 
@@ -53,12 +54,12 @@ def _backdrop(panorama: Plane, size: int, rng: np.random.Generator) -> Plane:
     return view / (np.quantile(view, 0.9995) or 1)
 
 
-def _cut_out(sitter: Sitter, width: int, height: int) -> tuple[Plane, Plane]:
+def _cut_out(person: PortraitFace, width: int, height: int) -> tuple[Plane, Plane]:
     """A head with its median at 1, and its opacity."""
-    light = luminance_of(linearise(read_photo(sitter.portrait.path)))
-    sitter.portrait.check_fits(*light.shape)
-    reach = int(MARGIN * sitter.box[2:].max()) + 2
-    area = _widened(sitter.box) + np.array([reach, reach, 0, 0])
+    light = luminance_of(linearise(read_photo(person.portrait.path)))
+    person.portrait.check_fits(*light.shape)
+    reach = int(MARGIN * person.box[2:].max()) + 2
+    area = _widened(person.box) + np.array([reach, reach, 0, 0])
     head = _resample(np.pad(light, reach, "edge"), area, width, height)
     y, x = (np.linspace(-1, 1, side) for side in (height, width))
     radius = np.hypot.outer(y, x)
@@ -68,16 +69,16 @@ def _cut_out(sitter: Sitter, width: int, height: int) -> tuple[Plane, Plane]:
 
 
 def _scene(
-    backdrop: Plane, sitters: list[Sitter], rng: np.random.Generator
+    backdrop: Plane, people: list[PortraitFace], rng: np.random.Generator
 ) -> tuple[UInt16[np.ndarray, "height width"], Boxes]:
-    """Stand the sitters side by side against the light, and expose a 16-bit sensor."""
+    """Stand the people side by side against the light, and expose a 16-bit sensor."""
     light, size, boxes = backdrop.copy(), len(backdrop), []
-    slot = size // len(sitters)
-    for place, sitter in enumerate(sitters):
-        sides = sitter.box[2:] / max(sitter.box[2], sitter.box[3] / 2)
+    slot = size // len(people)
+    for place, person in enumerate(people):
+        sides = person.box[2:] / max(person.box[2], person.box[3] / 2)
         width, height = np.ceil(sides * min(slot, 0.4 * size) * rng.uniform(0.7, 0.98)).astype(int)
         left, top = place * slot + rng.integers(slot - width + 1), rng.integers(size - height + 1)
-        head, opacity = _cut_out(sitter, width, height)
+        head, opacity = _cut_out(person, width, height)
         # A backlit face is 5 to 11 stops under the highlights, and brighter on one side.
         lighting = np.exp2(np.linspace(-1, 1, width) * rng.uniform(-1.5, 1.5) - rng.uniform(5, 11))
         behind = light[top : top + height, left : left + width]
@@ -119,13 +120,13 @@ def compose(
             "count must be at least 1, seed at least 0, and size from {} to {}".format(*SIZES)
         )
     # A neighbour's face in the cut-out would have no box.
-    sitters = [
-        Sitter(portrait, box)
+    people = [
+        PortraitFace(portrait, box)
         for portrait in load_dataset(portraits, boxes=boxes, suffixes=PHOTO_SUFFIXES)
         for box in portrait.faces
         if np.count_nonzero(shared_areas(_widened(box)[None], portrait.faces)) == 1
     ]
-    if not sitters:
+    if not people:
         raise InputError(f"{portraits}: has no face that stands clear of the others")
     places, out = list(list_images(Path(panoramas)).items()), Path(out)
     if out.resolve() in (Path(portraits).resolve(), Path(panoramas).resolve()):
@@ -142,7 +143,7 @@ def compose(
     (out / "boxes.csv").unlink(missing_ok=True)  # else a kill would leave old boxes on new images
     for index, name in enumerate(tqdm(names, unit="image", disable=None)):
         rng, (scene, path) = np.random.default_rng([seed, index]), places[order[index % len(order)]]
-        chosen = [sitters[i] for i in rng.permutation(len(sitters))[: rng.integers(1, 5)]]
+        chosen = [people[i] for i in rng.permutation(len(people))[: rng.integers(1, 5)]]
         counts, faces = _scene(_backdrop(luminance_of(read_hdr(path)), size, rng), chosen, rng)
         with atomic(out / name) as file:
             tiff.write_tiff(file, counts)

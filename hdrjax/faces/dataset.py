@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterable
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from hdrjax.errors import InputError, first_few
+from hdrjax.core.errors import InputError, first_few
 from hdrjax.faces.annotations import Note, read_notes
 from hdrjax.faces.scores import Boxes, as_boxes, corners
-from hdrjax.io.files import PathLike, files_under
-from hdrjax.io.formats import HDR_SUFFIXES
-from hdrjax.io.spreadsheets import heading, read_lines
+from hdrjax.files.disk import PathLike, files_under
+from hdrjax.files.formats import HDR_SUFFIXES
+from hdrjax.files.spreadsheets import heading, read_lines
 
 SCENE_COLUMNS = ("scene", "group")
 

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from hdrjax import __version__
-from hdrjax.errors import InputError, unknown
+from hdrjax.core.errors import InputError, unknown
 from hdrjax.faces.scores import Detections, Picture, as_boxes
-from hdrjax.io.files import PathLike, blaming, digest
-from hdrjax.io.formats import as_rgb
+from hdrjax.files.disk import PathLike, blaming, decoding, digest
+from hdrjax.files.formats import as_rgb
 
 Detect = Callable[[Picture], Detections]
 
@@ -130,7 +130,7 @@ def load_detector(name: str, weights: PathLike | None = None) -> Detector:
             return Detector(name, kind.load(None), " ".join([__version__, *settings]))
         files = sorted(path.glob("?net.*")) if path.is_dir() else [path]
         settings += map(digest, files)
-        with blaming(path):
+        with blaming(path), decoding():
             create = kind.load(path)
             create()(np.zeros((64, 64), np.uint8))  # a wrong file fails now, not hours later
     return Detector(name, create, " ".join([__version__, *settings]))

@@ -4,13 +4,13 @@ import hashlib
 import json
 import warnings
 from collections.abc import Iterable, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from tqdm.auto import tqdm
 
-from hdrjax.errors import InputError, first_few
+from hdrjax.core.errors import InputError, first_few
+from hdrjax.core.threads import cores, in_threads
 from hdrjax.faces import detectors as known_detectors
 from hdrjax.faces import renderings, report
 from hdrjax.faces.dataset import FaceImage, load_dataset
@@ -18,9 +18,8 @@ from hdrjax.faces.detectors import Detector
 from hdrjax.faces.inspection import inspect
 from hdrjax.faces.results import Results, collect
 from hdrjax.faces.work import Work, key_of, run
-from hdrjax.io.files import PathLike, refuse_existing, write_text
-from hdrjax.io.hdr import read_hdr
-from hdrjax.threads import cores, in_threads
+from hdrjax.files.disk import PathLike, refuse_existing, write_text
+from hdrjax.files.hdr import read_hdr
 
 
 def _checked(
@@ -38,7 +37,7 @@ def _checked(
         except InputError as error:
             problems.append(str(error))
 
-    checks = in_threads((partial(check, image) for image in images), workers)
+    checks = in_threads(check, images, workers)
     list(tqdm(checks, "checking", len(images), leave=False, disable=None))
     if problems:
         raise InputError(first_few(sorted(problems)))

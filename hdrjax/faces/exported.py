@@ -8,10 +8,10 @@ import numpy as np
 import onnxruntime
 from jaxtyping import Float
 
-from hdrjax.errors import InputError
+from hdrjax.core.errors import InputError
 from hdrjax.faces.scores import Boxes, Detections, Picture
 from hdrjax.faces.suppression import survivors
-from hdrjax.io.formats import as_rgb
+from hdrjax.files.formats import as_rgb
 
 LEAST_SCORE = 0.5
 ANCHORS = {

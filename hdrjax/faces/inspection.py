@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from hdrjax.io import preview
-from hdrjax.io.formats import luminance_of
+from hdrjax.colour.on_host import luminance_of
+from hdrjax.reports import sheets
 
 WIDE = 32_768
 """The least dynamic range that the paper keeps."""
@@ -51,7 +51,7 @@ def shares(ranges: Sequence[int]) -> str:
     return "\n".join(lines)
 
 
-def figure(image: Float[np.ndarray, "height width *channels"], seen: Inspection) -> preview.Picture:
+def figure(image: Float[np.ndarray, "height width *channels"], seen: Inspection) -> sheets.Picture:
     """The image in log luminance, its mask and its histogram."""
     ratio = luminance_of(image) / (seen.peak or 1)
     shown = np.round(np.log2(1 + 65535 * ratio) * (255 / 16)).astype(np.uint8)
@@ -62,6 +62,6 @@ def figure(image: Float[np.ndarray, "height width *channels"], seen: Inspection)
         f"Light sources: {WIDE:,}:1 or more": seen.light_sources * np.uint8(255),
         f"Log count, from 0 to {seen.peak:.6g}": np.where(bars, 230, 50).astype(np.uint8),
     }
-    return preview.sheet(
-        [(k, preview.fit(v, PANEL)) for k, v in panels.items()], columns=3, narrowest=BINS
+    return sheets.sheet(
+        [(k, sheets.fit(v, PANEL)) for k, v in panels.items()], columns=3, narrowest=BINS
     )

@@ -11,7 +11,7 @@ import joblib
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from hdrjax.errors import InputError
+from hdrjax.core.errors import InputError
 from hdrjax.faces.mtcnn_networks import STAGES, parameters
 from hdrjax.faces.scores import Boxes, Detections, Picture, corners, shared_areas
 from hdrjax.faces.suppression import survivors

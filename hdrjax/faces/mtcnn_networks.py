@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from hdrjax.errors import InputError
+from hdrjax.core.errors import InputError
 
 
 def _pool(x: Float[Array, "n h w c"], window: int) -> Float[Array, "n rows columns c"]:
@@ -23,7 +23,7 @@ def _pool(x: Float[Array, "n h w c"], window: int) -> Float[Array, "n rows colum
     return x
 
 
-class Stage(nn.Module):
+class CascadeNetwork(nn.Module):
     """From pictures in [-1, 1] to each window's four offsets and its chance of being a face.
 
     `layers` holds each convolution's width, its kernel and its pooling window. With `dense`, a
@@ -54,9 +54,9 @@ class Stage(nn.Module):
 
 
 STAGES = {
-    "pnet": (Stage(((10, 3, 2), (16, 3, 0), (32, 3, 0))), 12),
-    "rnet": (Stage(((28, 3, 3), (48, 3, 3), (64, 2, 0)), 128), 24),
-    "onet": (Stage(((32, 3, 3), (64, 3, 3), (64, 3, 2), (128, 2, 0)), 256), 48),
+    "pnet": (CascadeNetwork(((10, 3, 2), (16, 3, 0), (32, 3, 0))), 12),
+    "rnet": (CascadeNetwork(((28, 3, 3), (48, 3, 3), (64, 2, 0)), 128), 24),
+    "onet": (CascadeNetwork(((32, 3, 3), (64, 3, 3), (64, 3, 2), (128, 2, 0)), 256), 48),
 }
 """Each network, and the side of its window."""
 

@@ -8,16 +8,15 @@ import jax
 import numpy as np
 
 from hdrjax import __version__, api, tonemap
-from hdrjax.errors import InputError
+from hdrjax.colour.on_host import display, luminance_of, to_8_bits
+from hdrjax.core.errors import InputError
 from hdrjax.faces.scores import Picture
-from hdrjax.io import preview
-from hdrjax.io.files import digest
-from hdrjax.io.formats import luminance_of
-from hdrjax.io.hdr import Pixels, Scene
-from hdrjax.io.photos import to_8_bits
+from hdrjax.files.disk import digest
+from hdrjax.files.hdr import Pixels, Scene
+from hdrjax.tonemap import catalogue
 
 EXPOSURE, RECONSTRUCTED = "8-bit exposure", "8-bit exposure + hdrjax + reinhard"
-Operators = Iterable[str] | Mapping[str, str | tonemap.Operator]
+Operators = Iterable[str] | Mapping[str, catalogue.Choice]
 
 
 class Rendering(NamedTuple):
@@ -33,10 +32,10 @@ def expose(pixels: Pixels) -> Picture:
     light = luminance_of(pixels)
     lit = light[light > 0]
     key = 2 ** float(np.log2(lit).mean()) if lit.size else 1
-    return preview.display(pixels * np.float32(0.18 / key))
+    return display(pixels * np.float32(0.18 / key))
 
 
-def _tone_map(operator: str | tonemap.Operator, scale: float | str | None, scene: Scene) -> Picture:
+def _tone_map(operator: catalogue.Choice, scale: float | str | None, scene: Scene) -> Picture:
     return to_8_bits(np.asarray(tonemap.tone_map(scene.pixels, operator, scale=scene.scale(scale))))
 
 
@@ -54,9 +53,14 @@ def choose(operators: Operators | None, scale: float | str | None) -> list[Rende
         raise InputError(f"{EXPOSURE!r} and {RECONSTRUCTED!r} name the benchmark's own rows")
     rows = []
     for name, operator in operators.items():
-        function, code = tonemap.find(operator), str(operator)
+        code = str(operator)
+        catalogue.find(operator)
         if not isinstance(operator, str):  # its program shows every value that it closes over
-            code = jax.jit(function).lower(np.ones((64, 64, 3), np.float32)).as_text()
+            code = (
+                jax.jit(partial(tonemap.tone_map, operator=operator))
+                .lower(np.ones((64, 64, 3), np.float32))
+                .as_text()
+            )
         rows.append(
             Rendering(name, partial(_tone_map, operator, scale), f"{__version__} {scale} {code}")
         )

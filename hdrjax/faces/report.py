@@ -11,9 +11,9 @@ from hdrjax.faces import published, scores
 from hdrjax.faces.dataset import FaceImage
 from hdrjax.faces.renderings import EXPOSURE, RECONSTRUCTED
 from hdrjax.faces.results import LOOSE_OVERLAP, Results
-from hdrjax.io import pages, preview, tables
-from hdrjax.io.files import write_text
-from hdrjax.io.photos import write_photo
+from hdrjax.files.disk import write_text
+from hdrjax.files.photos import write_photo
+from hdrjax.reports import pages, sheets, tables
 
 FILES = ("accuracy.csv", "scores.csv", "scenes.csv", "counts.csv", "faces.png", "report.html")
 COUNTS = ("tp", "fp", "fn", "tn")
@@ -89,7 +89,7 @@ def _faces(results: Results, crops: Crops, best: int) -> tuple[Any, list[dict[st
     """The sheet of the face that divides the operators most, and the faces missed most often."""
     faces = [(image, index) for image in results.images for index in range(len(image.faces))]
     if not faces:
-        return preview.sheet([("no faces", np.zeros((1, 1, 3), np.uint8))], columns=1), []
+        return sheets.sheet([("no faces", np.zeros((1, 1, 3), np.uint8))], columns=1), []
     image, index = faces[results.found.mean(2).std(1).argmax()]
     panels = [
         (name.replace(RECONSTRUCTED, "8-bit + hdrjax"), pages.unembed(crops(image, row)[index]))
@@ -106,7 +106,7 @@ def _faces(results: Results, crops: Crops, best: int) -> tuple[Any, list[dict[st
         for face in np.argsort(-misses, stable=True)[:MOST_MISSED]
         if misses[face]
     ]
-    return preview.sheet(panels, columns=min(len(panels), 7), narrowest=140), missed
+    return sheets.sheet(panels, columns=min(len(panels), 7), narrowest=140), missed
 
 
 def write(out: Path, results: Results, crops: Crops, notes: list[str]) -> None:
@@ -131,7 +131,7 @@ def write(out: Path, results: Results, crops: Crops, notes: list[str]) -> None:
         tables.write_spreadsheet(out / name, records)
     write_photo(out / "faces.png", sheet)
     page = pages.render(
-        "faces/report.html",
+        "faces.html",
         results=results,
         scores=columns,
         published=_published(results),

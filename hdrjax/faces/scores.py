@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int, Real, UInt8
 
-from hdrjax import bootstrap
+from hdrjax.core import bootstrap
 
 Boxes = Float[np.ndarray, "boxes 4"]
 """The x and y of the top left corner, the width and the height, in pixels from 0."""

@@ -6,6 +6,7 @@ change of any of them redoes just what it affects, and folders of work can be me
 
 import hashlib
 import json
+import operator
 import sys
 import threading
 from collections.abc import Iterator, Sequence
@@ -18,15 +19,15 @@ import numpy as np
 from PIL import Image
 from tqdm.auto import tqdm
 
-from hdrjax.errors import InputError
+from hdrjax.core.errors import InputError
+from hdrjax.core.threads import in_threads
 from hdrjax.faces.dataset import FaceImage
 from hdrjax.faces.detectors import Detect, Detector
 from hdrjax.faces.renderings import Rendering
 from hdrjax.faces.scores import Detections, Picture, as_boxes
-from hdrjax.io import pages
-from hdrjax.io.files import blaming, digest, write_text
-from hdrjax.io.hdr import Scene, read_scene
-from hdrjax.threads import in_threads
+from hdrjax.files.disk import blaming, digest, read_text, write_text
+from hdrjax.files.hdr import Scene, read_scene
+from hdrjax.reports import pages
 
 VERSION = 1
 CROP = 96
@@ -60,8 +61,8 @@ class Work:
 
     def read(self, image: FaceImage, rendering: Rendering) -> Record:
         path = self.path(image, rendering)
-        with blaming(path):
-            return Record(**json.loads(path.read_bytes())) if path.exists() else Record([], [], {})
+        with blaming(path, json.JSONDecodeError):
+            return Record(**json.loads(read_text(path))) if path.exists() else Record([], [], {})
 
 
 def _crop(picture: Picture, box: np.ndarray) -> str:
@@ -139,5 +140,5 @@ def run(
 
     bar = tqdm(total=len(images) * len(renderings), unit="rendering", disable=None)
     with bar, _single_threaded_opencv():
-        for _ in in_threads(jobs(), workers):
+        for _ in in_threads(operator.call, jobs(), workers):
             bar.update()

@@ -5,10 +5,12 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
-from hdrjax.colour import PQ, RGB_TO_XYZ, mix
+from hdrjax.colour.primaries import RGB_TO_XYZ, mix
+from hdrjax.colour.transfer import PQ
+from hdrjax.core.executor import over_batch
+from hdrjax.core.shapes import Plane, with_channels
+from hdrjax.core.statistics import order_statistics
 from hdrjax.metrics.pairs import Image, each_pair
-from hdrjax.shapes import Plane, over_batch, with_channels
-from hdrjax.statistics import order_statistics
 
 ROUNDED_PQ = PQ(78.8438, 0.1593, 0.8359, 18.8516, 18.6875)
 """As the authors of the correction round it."""

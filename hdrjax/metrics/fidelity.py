@@ -9,10 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import ArrayLike
 
-from hdrjax.colour import RGB_TO_XYZ, encode_mu_law, encode_pu21, luminance
-from hdrjax.filters import gaussian_taps, settle
+from hdrjax.colour.primaries import RGB_TO_XYZ, luminance
+from hdrjax.colour.transfer import encode_mu_law, encode_pu21
+from hdrjax.core.cpu import settle
+from hdrjax.core.filters import gaussian_taps
+from hdrjax.core.shapes import Plane, Scalar
 from hdrjax.metrics.pairs import Image, Scores, each_pair
-from hdrjax.shapes import Plane, Scalar
 from hdrjax.tonemap import tone_map
 
 WINDOW = gaussian_taps(1.5, 5)

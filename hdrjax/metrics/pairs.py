@@ -6,9 +6,10 @@ from typing import Any
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
-from hdrjax.colour import unit_range
-from hdrjax.errors import InputError
-from hdrjax.shapes import over_batch, with_channels
+from hdrjax.colour.transfer import unit_range
+from hdrjax.core.errors import InputError
+from hdrjax.core.executor import over_batch
+from hdrjax.core.shapes import with_channels
 
 Image = Float[Array, "height width channels"]
 Scores = Float[Array, "*batch"]

@@ -6,10 +6,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from hdrjax.colour import REFERENCE_WHITE, decode_srgb, luminance, midtone_gain
+from hdrjax.colour.levels import midtone_gain
+from hdrjax.colour.primaries import luminance
+from hdrjax.colour.transfer import REFERENCE_WHITE, decode_srgb
+from hdrjax.core.shapes import Scalar
 from hdrjax.metrics.fidelity import pu21_mse, pu21_psnr
 from hdrjax.metrics.pairs import Image
-from hdrjax.shapes import Scalar
 
 
 class Scores(NamedTuple):

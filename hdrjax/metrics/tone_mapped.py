@@ -6,12 +6,13 @@ import numpy as np
 from jax.scipy.special import ndtr
 from jaxtyping import ArrayLike
 
-from hdrjax.colour import luminance, unit_range
-from hdrjax.filters import block_mean, shrink
+from hdrjax.colour.primaries import luminance
+from hdrjax.colour.transfer import unit_range
+from hdrjax.core.filters import block_mean, shrink
+from hdrjax.core.shapes import Plane, Scalar
+from hdrjax.core.statistics import power
 from hdrjax.metrics.fidelity import WINDOW, local_moments
 from hdrjax.metrics.pairs import Image, Scores, each_pair
-from hdrjax.shapes import Plane, Scalar
-from hdrjax.statistics import power
 
 SCALE_WEIGHTS = {16: 0.0448, 8: 0.2856, 4: 0.3001, 2: 0.2363, 1: 0.1333}
 """By cycles a degree."""

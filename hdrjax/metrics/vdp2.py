@@ -7,13 +7,13 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
-from hdrjax.colour import mix
-from hdrjax.filters import resize_cubic
+from hdrjax.colour.primaries import mix
+from hdrjax.core.filters import resize_cubic
+from hdrjax.core.shapes import Scalar
+from hdrjax.core.statistics import power
 from hdrjax.metrics import vision
 from hdrjax.metrics.pairs import Image, Scores, each_pair
 from hdrjax.metrics.steerable_taps import FOUR_ORIENTATIONS
-from hdrjax.shapes import Scalar
-from hdrjax.statistics import power
 
 OBSERVER = vision.Observer(
     joint=(30.162, 4.0627, 1.6596, 0.2712),

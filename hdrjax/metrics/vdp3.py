@@ -8,13 +8,13 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike
 
-from hdrjax.colour import mix
-from hdrjax.filters import gaussian_taps, resize_cubic, separable
+from hdrjax.colour.primaries import mix
+from hdrjax.core.filters import gaussian_taps, resize_cubic, separable
+from hdrjax.core.shapes import Plane, Scalar
+from hdrjax.core.statistics import power
 from hdrjax.metrics import vision
 from hdrjax.metrics.pairs import Image, Scores, each_pair
 from hdrjax.metrics.steerable_taps import ONE_ORIENTATION
-from hdrjax.shapes import Plane, Scalar
-from hdrjax.statistics import power
 
 OBSERVER = vision.Observer(
     joint=(315.98, 6.7977, 1.6008, 0.25534),

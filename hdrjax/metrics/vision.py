@@ -9,11 +9,11 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from hdrjax.errors import InputError
-from hdrjax.filters import correlate, interpolate, resize_cubic, separable
+from hdrjax.core.errors import InputError
+from hdrjax.core.filters import correlate, interpolate, resize_cubic, separable
+from hdrjax.core.shapes import Plane
+from hdrjax.core.statistics import power
 from hdrjax.metrics.steerable_taps import Filters
-from hdrjax.shapes import Plane
-from hdrjax.statistics import power
 
 Band = Float[Array, "orientations height width"]
 Planes = Float[Array, "channels height width"]

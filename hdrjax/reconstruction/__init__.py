@@ -1,11 +1,9 @@
 """The two stages, as pure functions. `hdrjax.reconstruct` checks its input and calls these."""
 
-from hdrjax.config import DefaultMethod, PaperMethod
-from hdrjax.errors import InputError
-from hdrjax.reconstruction.actions import ACTIONS, Action, ActionTable, act
+from hdrjax.core.errors import InputError
 from hdrjax.reconstruction.agents import Episode, Reward, squared_error_drop
-from hdrjax.reconstruction.default import DefaultModel
-from hdrjax.reconstruction.expansion import expand
+from hdrjax.reconstruction.default.model import DefaultModel
+from hdrjax.reconstruction.default.settings import DefaultMethod
 from hdrjax.reconstruction.histograms import (
     cumulative_histogram,
     match_histogram,
@@ -14,13 +12,17 @@ from hdrjax.reconstruction.histograms import (
     savitzky_golay,
     to_16_bits,
 )
-from hdrjax.reconstruction.model import Model, Params, Response, Result, Trace
-from hdrjax.reconstruction.paper import PaperModel
+from hdrjax.reconstruction.model import Decision, Model, Params, Response, Result, Trace
+from hdrjax.reconstruction.paper.actions import ACTIONS, Action, ActionTable, act
+from hdrjax.reconstruction.paper.expansion import expand
+from hdrjax.reconstruction.paper.model import PaperModel
+from hdrjax.reconstruction.paper.settings import PaperMethod
 
 __all__ = [
     "ACTIONS",
     "Action",
     "ActionTable",
+    "Decision",
     "Episode",
     "Model",
     "Params",

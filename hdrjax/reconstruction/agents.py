@@ -89,12 +89,16 @@ def rollout(
     steps: int,
     key: PRNGKeyArray | None = None,
 ) -> Episode:
-    """Let the agents act `steps` times: by sampling if given a key, else as they think best."""
+    """Let the agents act `steps` times: by sampling if given a key, else as they think best.
+
+    A sample is a constant to autodiff, as policy gradients need. The best move is not, so with no
+    key the states have their true derivatives.
+    """
 
     def step(carry: tuple[Array, Array], key: Any) -> tuple[tuple[Array, Array], Episode]:
         state, memory = carry
         choices, value, memory = policy(state, memory)
-        action = jax.lax.stop_gradient(choices.mode() if key is None else choices.sample(key))
+        action = choices.mode() if key is None else jax.lax.stop_gradient(choices.sample(key))
         state = act(state, action)
         return (state, memory), Episode(
             state, action, value, choices.log_prob(action), choices.entropy()

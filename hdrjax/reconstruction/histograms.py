@@ -7,8 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Integer, Shaped, UInt16
 
-from hdrjax.colour import unit_range
-from hdrjax.filters import interpolate, take
+from hdrjax.colour.transfer import unit_range
+from hdrjax.core.filters import interpolate, take
 
 
 @partial(jax.jit, static_argnames="bins")

@@ -10,6 +10,8 @@ import numpy as np
 from flax import struct
 from jaxtyping import Array, Float, PRNGKeyArray, Shaped
 
+from hdrjax.core import executor
+from hdrjax.core.tiling import Place, Tiling
 from hdrjax.reconstruction.agents import Episode
 
 Photo = Shaped[Array, "height width channels"]
@@ -24,6 +26,35 @@ class Result(NamedTuple):
 
     hdr: Float[Array | np.ndarray, "*batch height width channels"]
     curve: Float[Array | np.ndarray, "*batch 256"]
+
+
+class Decision(struct.PyTreeNode):
+    """All that a model has decided about a photo, as a pytree. `replace` changes a field.
+
+    With the default preset, the fields are `curve` and `gain`: the stops that clipped samples rise
+    by, on a coarse grid. It applies to a photo of any size.
+    """
+
+    curve: Float[Array, "*batch 256"]
+    """The linear value of each 8-bit grey."""
+
+    @abstractmethod
+    def tiling(self) -> Tiling:
+        """How a photo may be cut for `apply`."""
+
+    @abstractmethod
+    def apply(self, tile: Photo, place: Place) -> Linear:
+        """The linear light of one tile of a photo."""
+
+
+@jax.jit
+def _apply_to_tile(tile: Photo, place: Place, decision: Decision) -> Linear:
+    return decision.apply(tile, place)
+
+
+def apply_decision(photos: executor.Images, decision: Decision) -> executor.Images:
+    """Apply a decision to a whole photo, or those of a batch to theirs."""
+    return executor.map_tiles(_apply_to_tile, photos, decision, decision.tiling())
 
 
 class Trace(NamedTuple):
@@ -72,8 +103,26 @@ class Model(struct.PyTreeNode):
         """Stage 2: what the agents do to the matched photo."""
 
     @abstractmethod
+    def decision_at(self, photo: Photo, curve: Array, state: Array) -> Decision:
+        """The decision that one of the agents' states stands for."""
+
+    def glimpse(self, photo: Photo) -> Photo:
+        """All that the stages need of a photo. If it has one shape, they compile once."""
+        return photo
+
+    def decide(self, photo: Photo, response: Response = "estimate") -> Decision:
+        """Run both stages."""
+        return self._decide(self.glimpse(photo), response)
+
+    @partial(jax.jit, static_argnames="response")
+    def _decide(self, photo: Photo, response: Response) -> Decision:
+        curve = self.match(photo, response)
+        return self.decision_at(photo, curve, self.final_state(photo, curve))
+
     def render(self, photo: Photo, curve: Array, state: Array) -> Result:
         """Turn one of the agents' states into linear light at full size."""
+        decision = self.decision_at(photo, curve, state)
+        return Result(apply_decision(photo, decision), decision.curve)
 
     def final_state(self, photo: Photo, curve: Array) -> Array:
         """The last state of `refine`."""
@@ -92,14 +141,13 @@ class Model(struct.PyTreeNode):
         """The same model with stage 1 alone."""
         return self.replace(params={"histogram": self.params["histogram"]})
 
-    @partial(jax.jit, static_argnames="response")
     def reconstruct(self, photo: Photo, response: Response = "estimate") -> Result:
-        """Run both stages."""
-        curve = self.match(photo, response)
-        return self.render(photo, curve, self.final_state(photo, curve))
+        """Decide, and apply the decision."""
+        decision = self.decide(photo, response)
+        return Result(apply_decision(photo, decision), decision.curve)
 
-    def reconstruct_into(self, out: np.ndarray, photo: np.ndarray, response: Response) -> Array:
-        """Run both stages from one NumPy array into another, and return `Result.curve`."""
+    def reconstruct_into(self, out: np.ndarray, photo: Photo, response: Response) -> Array:
+        """`reconstruct` into a NumPy array; returns the curve."""
         out[...], curve = self.reconstruct(photo, response)
         return jnp.asarray(curve)
 

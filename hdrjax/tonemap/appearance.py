@@ -4,12 +4,14 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from hdrjax.colour import RGB_TO_XYZ, mix
-from hdrjax.config import Positive
-from hdrjax.filters import gaussian, settle
-from hdrjax.shapes import Plane
-from hdrjax.statistics import power
+from hdrjax.colour.primaries import RGB_TO_XYZ, mix
+from hdrjax.core.cpu import settle
+from hdrjax.core.filters import gaussian
+from hdrjax.core.limits import Positive
+from hdrjax.core.shapes import Plane
+from hdrjax.core.statistics import power
 from hdrjax.tonemap.bilateral import bilateral
+from hdrjax.tonemap.operator import local_operator
 from hdrjax.tonemap.parts import Rgb, gamma, light_of, stretch_quantiles
 
 CAT02 = np.array([[0.7328, 0.4296, -0.1624], [-0.7036, 1.6975, 0.0061], [0.0030, 0.0136, 0.9834]])
@@ -29,8 +31,9 @@ def _adaptation_factor(luminance: Plane) -> Plane:
     return 0.2 * k4 * luminance + 0.1 * (1 - k4) ** 2 * power(luminance, 1 / 3)
 
 
+@local_operator(source="Kuang, Johnson and Fairchild, 2007")
 def kuang(rgb: Rgb, *, peak: Positive = 20000, exponent: Positive = 0.75) -> Rgb:
-    """iCAM06, which tints dim regions (Kuang, Johnson and Fairchild, 2007).
+    """iCAM06, which tints dim regions.
 
     peak: The cd/m² that the brightest pixel is taken to have.
     exponent: Of the photoreceptors' response; higher values give more contrast.

@@ -6,8 +6,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from hdrjax.filters import take
-from hdrjax.shapes import Plane
+from hdrjax.core.filters import take
+from hdrjax.core.shapes import Plane
 
 Cells = Float[Array, "rows columns levels"]
 SAMPLES_PER_CELL = 12

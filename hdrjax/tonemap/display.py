@@ -1,19 +1,17 @@
 """Display-adaptive tone mapping: the curve whose contrasts look most like the scene's."""
 
-from functools import partial
-
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from hdrjax.config import Positive, Weight
-from hdrjax.filters import interpolate, separable
-from hdrjax.shapes import Plane
-from hdrjax.statistics import histogram, power
+from hdrjax.core.filters import interpolate, separable
+from hdrjax.core.limits import Positive, Weight
+from hdrjax.core.shapes import Plane, Scalar
+from hdrjax.core.statistics import histogram, power
+from hdrjax.tonemap.operator import Statistics, Surroundings, Values, global_operator
 from hdrjax.tonemap.parts import Rgb, gamma, light_of, recolour
 from hdrjax.tonemap.pyramids import TAPS
-from hdrjax.tonemap.surveys import Curve, GlobalOperator, Survey
 
 NODES, STEP, LOWEST = 201, 0.1, -8
 """The curve's nodes, in log10 of the luminance."""
@@ -34,8 +32,8 @@ def _blurs(light: Plane) -> Float[Array, "height width bands"]:
     return jnp.stack(planes[1:], -1)
 
 
-def _count_contrasts(scene: Survey) -> Counts:
-    counts, logs = [], jnp.log10(jax.lax.stop_gradient(scene.light))
+def _count_contrasts(scene: Statistics) -> Counts:
+    counts, logs = [], jnp.log10(scene.light)
     for background in jnp.unstack(jnp.asarray(scene.surroundings), axis=-1):
         contrast = logs - background
         faint = (abs(contrast) > 0.0043) & (abs(contrast) < STEP / 2)
@@ -114,16 +112,35 @@ def _curve(counts: Counts, enhancement: float, black: Array, peak: Array) -> Flo
     return levels(jax.lax.while_loop(lambda s: (s[1] > 0.01) & (s[2] < 30), improve, start)[0])
 
 
-@partial(GlobalOperator, look=_blurs, reach=2 * (2 ** len(CYCLES) - 1))
+def _mantiuk08(
+    rgb: Rgb,
+    *,
+    levels: Float[Array, " nodes"],
+    saturations: Float[Array, " nodes"],
+    black: Scalar,
+    white: Scalar,
+) -> Rgb:
+    light = light_of(rgb)
+    position = (jnp.log10(light) - LOWEST) / STEP
+    display = jnp.exp(np.log(10) * interpolate(levels, position))
+    shown = recolour(rgb, light, display, interpolate(saturations, position))
+    return gamma((shown - black) / (white - black))
+
+
+@global_operator(
+    _mantiuk08,
+    surroundings=Surroundings(_blurs, 2 * (2 ** len(CYCLES) - 1)),
+    source="Mantiuk, Daly and Kerofsky, 2008",
+)
 def mantiuk08(
-    scene: Survey,
+    scene: Statistics,
     *,
     enhancement: Positive = 1,
     display_peak: Positive = 200,
     display_black: Positive = 0.8,
     ambient: Weight = 60,
-) -> Curve:
-    """Display-adaptive tone mapping (Mantiuk, Daly and Kerofsky, 2008).
+) -> Values:
+    """Display-adaptive tone mapping.
 
     enhancement: Multiplies the contrasts that the display should show.
     display_peak: In cd/m².
@@ -131,17 +148,8 @@ def mantiuk08(
     ambient: The light on the screen, in lux.
     """
     black = jnp.asarray(display_black + 0.01 * ambient / np.pi)
-    levels = _curve(
-        _count_contrasts(scene), enhancement, black, display_peak + black - display_black
-    )
+    white = display_peak + black - display_black
+    levels = _curve(_count_contrasts(scene), enhancement, black, white)
     slope = power(jnp.diff(levels, append=levels[-1]) / STEP, 0.82)
     saturations = 2.48 * slope / (1 + 1.48 * slope)
-
-    def curve(rgb: Rgb) -> Rgb:
-        light = light_of(rgb)
-        position = (jnp.log10(light) - LOWEST) / STEP
-        display = jnp.exp(np.log(10) * interpolate(levels, position))
-        shown = recolour(rgb, light, display, interpolate(saturations, position))
-        return gamma((shown - black) / (display_peak - display_black))
-
-    return curve
+    return {"levels": levels, "saturations": saturations, "black": black, "white": white}

@@ -5,10 +5,11 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
-from hdrjax.config import Fraction
-from hdrjax.shapes import Plane, Scalar
-from hdrjax.statistics import histogram, order_statistics, sample
+from hdrjax.core.limits import Fraction
+from hdrjax.core.shapes import Plane, Scalar
+from hdrjax.core.statistics import histogram, order_statistics, sample
 from hdrjax.tonemap.bilateral import bilateral
+from hdrjax.tonemap.operator import local_operator
 from hdrjax.tonemap.parts import Rgb, gamma, light_of, recolour, span
 
 MOST = 20
@@ -70,8 +71,9 @@ def _centroids(logs: Plane) -> Centroids:
     return state[0]
 
 
+@local_operator(source="Krawczyk, Myszkowski and Seidel, 2005")
 def krawczyk(rgb: Rgb, *, anchor: Fraction = 0.95) -> Rgb:
-    """Lightness perception by anchoring (Krawczyk, Myszkowski and Seidel, 2005).
+    """Lightness perception by anchoring.
 
     anchor: The quantile of each framework that is seen as white.
     """

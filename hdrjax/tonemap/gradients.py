@@ -5,10 +5,12 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from hdrjax.config import Positive, Weight, Whole
-from hdrjax.filters import block_mean, interpolate, separable, settle, take
-from hdrjax.shapes import Plane
-from hdrjax.statistics import power, quantiles, sample
+from hdrjax.core.cpu import settle
+from hdrjax.core.filters import block_mean, interpolate, separable, take
+from hdrjax.core.limits import Positive, Weight, Whole
+from hdrjax.core.shapes import Plane
+from hdrjax.core.statistics import power, quantiles, sample
+from hdrjax.tonemap.operator import local_operator
 from hdrjax.tonemap.parts import Rgb, gamma, key_of, light_of, recolour, span, stretch
 from hdrjax.tonemap.solvers import convergence, differences, integrate, smooth_within_edges, solve
 
@@ -33,6 +35,7 @@ def _halve(plane: Plane) -> Plane:
     return plane
 
 
+@local_operator(source="Fattal, Lischinski and Werman, 2002")
 def fattal(
     rgb: Rgb,
     *,
@@ -43,7 +46,7 @@ def fattal(
     exponent: Positive = 0.8,
     saturation: Weight = 0.8,
 ) -> Rgb:
-    """Attenuate large gradients (Fattal, Lischinski and Werman, 2002).
+    """Attenuate large gradients.
 
     alpha: Gradients of this many times the mean are left as they are.
     beta: Lower values compress more.
@@ -82,8 +85,9 @@ def fattal(
     return gamma(recolour(rgb, light, jnp.maximum(display, 1e-4), saturation))
 
 
+@local_operator(source="Lischinski et al., 2006")
 def lischinski(rgb: Rgb, *, key: Positive = 0.18, smoothness: Positive = 0.4) -> Rgb:
-    """An exposure for each zone, spread within edges (Lischinski et al., 2006).
+    """An exposure for each zone, spread within edges.
 
     key: Where the geometric mean is placed.
     smoothness: How strongly neighbours share an exposure; the paper's lambda.
@@ -116,8 +120,9 @@ def _scale_response(contrast: Array, factor: float) -> Array:
     return jnp.sign(contrast) * interpolate(table, jnp.sqrt(abs(contrast) + 1e-12) * (2047 / 2))
 
 
+@local_operator(source="Mantiuk, Myszkowski and Seidel, 2006")
 def mantiuk06(rgb: Rgb, *, factor: Positive = 0.1, saturation: Weight = 0.8) -> Rgb:
-    """Scale the response to contrast at all scales (Mantiuk, Myszkowski and Seidel, 2006).
+    """Scale the response to contrast at all scales.
 
     factor: Lower values compress more.
     saturation: The power of the colour ratios.

@@ -4,13 +4,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from hdrjax.colour import luminance
-from hdrjax.config import Count, Positive, Weight
-from hdrjax.filters import box_mean
-from hdrjax.shapes import Plane
-from hdrjax.statistics import power, quantiles
+from hdrjax.colour.primaries import luminance
+from hdrjax.core.filters import box_mean
+from hdrjax.core.limits import Count, Positive, Weight
+from hdrjax.core.shapes import Plane
+from hdrjax.core.statistics import power, quantiles
 from hdrjax.tonemap import pyramids
 from hdrjax.tonemap.bilateral import bilateral
+from hdrjax.tonemap.operator import local_operator
 from hdrjax.tonemap.parts import (
     DARKEST,
     Rgb,
@@ -27,10 +28,11 @@ DECADES = 18
 """Of `log10(light + 1e-6)`, at most."""
 
 
+@local_operator(source="Durand and Dorsey, 2002")
 def durand(
     rgb: Rgb, *, contrast: Positive = 5, sigma_space: Positive = 0.02, sigma_range: Positive = 0.4
 ) -> Rgb:
-    """Compress the bilaterally filtered logarithm (Durand and Dorsey, 2002).
+    """Compress the bilaterally filtered logarithm.
 
     contrast: The ratio that is left in the base.
     sigma_space: As a share of the longer side.
@@ -50,8 +52,9 @@ def durand(
     )
 
 
+@local_operator(source="Gu, Li, Zhu and Wang, 2013")
 def gu(rgb: Rgb, *, alpha: Positive = 0.1, beta: Weight = 1, saturation: Weight = 0.6) -> Rgb:
-    """Local edge-preserving multiscale decomposition (Gu, Li, Zhu and Wang, 2013).
+    """Local edge-preserving multiscale decomposition.
 
     alpha: Higher values smooth more.
     beta: The gradient counts to the power of 2 less this.
@@ -79,10 +82,11 @@ def gu(rgb: Rgb, *, alpha: Positive = 0.1, beta: Weight = 1, saturation: Weight 
     return recolour(rgb, light, stretch_quantiles(display, 0.01, 0.99), saturation)
 
 
+@local_operator(source="Paris, Hasinoff and Kautz, 2011")
 def local_laplacian(
     rgb: Rgb, *, edge: Positive = 2.5, compression: Weight = 0, references: Count = 24
 ) -> Rgb:
-    """Local Laplacian filtering (Paris, Hasinoff and Kautz, 2011), sampled as Aubry et al. do.
+    """Local Laplacian filtering, sampled as Aubry et al. do.
 
     edge: Ratios up to this are detail, and are kept.
     compression: The slope beyond that; the paper's beta.
@@ -110,8 +114,9 @@ def local_laplacian(
     return gamma(recolour(rgb, light, display))
 
 
+@local_operator(source="Mertens, Kautz and Van Reeth, 2007", label="photomatix (stand-in)")
 def photomatix(rgb: Rgb, *, exposures: Count = 5, saturation: Weight = 0.6) -> Rgb:
-    """A stand-in for the closed program: exposure fusion (Mertens, Kautz and Van Reeth, 2007).
+    """A stand-in for the closed program: exposure fusion.
 
     exposures: How many are made, from one for the highlights to one for the shadows.
     saturation: The power of the colour ratios.

@@ -5,13 +5,11 @@ from collections.abc import Callable
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from hdrjax.colour import luminance
-from hdrjax.shapes import Plane, Scalar
-from hdrjax.statistics import power, quantiles, sample
+from hdrjax.colour.primaries import luminance
+from hdrjax.core.shapes import Plane, Scalar
+from hdrjax.core.statistics import power, quantiles, sample
 
 Rgb = Float[Array, "height width 3"]
-Operator = Callable[..., Rgb]
-"""From linear Rec.709 in cd/m², and options by keyword, to display-encoded values."""
 
 DARKEST, BRIGHTEST = 1e-9, 1e12
 """Operators see no luminance outside this range, so that their powers stay inside float32."""
@@ -71,3 +69,8 @@ def by_luminance(rgb: Rgb, curve: Callable[[Plane], Plane]) -> Rgb:
 def gamma(linear: Rgb) -> Rgb:
     """Encode for a display with a gamma of 2.2, as the operators' references do."""
     return power(jnp.minimum(linear, 1), 1 / 2.2)
+
+
+def expose(rgb: Rgb, *, exposure: Scalar) -> Rgb:
+    """Multiply by one gain, and encode."""
+    return gamma(rgb * exposure)

@@ -4,13 +4,15 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from hdrjax.config import Positive, Share
-from hdrjax.shapes import Scalar
-from hdrjax.statistics import power
+from hdrjax.core.limits import Positive, Share
+from hdrjax.core.shapes import Scalar
+from hdrjax.core.statistics import power
+from hdrjax.tonemap.operator import Statistics, Values, global_operator, local_operator
 from hdrjax.tonemap.parts import (
     DARKEST,
     Rgb,
     by_luminance,
+    expose,
     gamma,
     light_of,
     log_mean,
@@ -18,7 +20,6 @@ from hdrjax.tonemap.parts import (
     span,
     stretch,
 )
-from hdrjax.tonemap.surveys import Curve, GlobalOperator, Survey
 
 
 def _thresholds(luminance: float | Scalar) -> tuple[Scalar, Scalar]:
@@ -29,11 +30,16 @@ def _thresholds(luminance: float | Scalar) -> tuple[Scalar, Scalar]:
     return 10**cone, 10**rod
 
 
-@GlobalOperator
+def _ferwerda(rgb: Rgb, *, cone_gain: Scalar, rod_gain: Scalar) -> Rgb:
+    blue = np.float32([1.05, 0.97, 1.27])
+    return gamma(cone_gain * rgb + rod_gain * blue * light_of(rgb)[..., None])
+
+
+@global_operator(_ferwerda, level=400.0, source="Ferwerda et al., 1996")
 def ferwerda(
-    scene: Survey, *, display_peak: Positive = 100, display_adaptation: Positive = 20
-) -> Curve:
-    """Matched thresholds of cones and rods, blue at night (Ferwerda et al., 1996).
+    scene: Statistics, *, display_peak: Positive = 100, display_adaptation: Positive = 20
+) -> Values:
+    """Matched thresholds of cones and rods, blue at night.
 
     display_peak: The display's white, in cd/m².
     display_adaptation: What its viewer is adapted to, in cd/m².
@@ -42,60 +48,76 @@ def ferwerda(
     cone, rod = (
         a / b for a, b in zip(_thresholds(display_adaptation), _thresholds(key), strict=True)
     )
-    night = jnp.maximum((100 - key / 4) / (100 + key), 0) * rod * np.float32([1.05, 0.97, 1.27])
-    return lambda rgb: gamma((cone * rgb + night * light_of(rgb)[..., None]) / display_peak)
+    night = jnp.maximum((100 - key / 4) / (100 + key), 0)
+    return {"cone_gain": cone / display_peak, "rod_gain": night * rod / display_peak}
 
 
-@GlobalOperator
-def pattanaik(scene: Survey, *, adaptation: Positive = 5) -> Curve:
-    """Rod and cone responses with bleaching, at steady state (Pattanaik et al., 2000).
+EXCITATION = 0.73
+"""The exponent of a photoreceptor's response, in Pattanaik's model."""
+DISPLAY_ADAPTATION, DISPLAY_WHITE = 25, 125
+"""In cd/m², for its viewer."""
+
+
+def _cone_sigma(level: float | Scalar) -> float | Scalar:
+    k4 = (5 * level + 1) ** -4
+    return (12.9223 * level / (k4 * level + 0.171 * (1 - k4) ** 2 * level ** (1 / 3))) ** EXCITATION
+
+
+def _respond(luminance: float | Array, sigma: float | Scalar) -> Array:
+    excitation = power(jnp.asarray(luminance), EXCITATION)
+    return excitation / (excitation + sigma)
+
+
+def _receptors(luminance: Array, sigmas: Array, unbleached: Array) -> tuple[Array, Array]:
+    """The cones' response, and the cones' and the rods' together."""
+    cones, rods = (unbleached[i] * _respond(luminance, sigmas[i]) for i in range(2))
+    return cones, cones + rods
+
+
+def _display_responses() -> tuple[Array, Array]:
+    """To the display's black and to its white."""
+    sigma = _cone_sigma(DISPLAY_ADAPTATION)
+    return _respond(DISPLAY_ADAPTATION / 6.4, sigma), _respond(DISPLAY_WHITE, sigma)
+
+
+def _pattanaik(rgb: Rgb, *, sigmas: Array, unbleached: Array, gain: Scalar, shift: Scalar) -> Rgb:
+    light, (display_black, display_white) = light_of(rgb), _display_responses()
+    cones, both = _receptors(light, sigmas, unbleached)
+    shown = jnp.clip(gain * both + shift, 0, 1 - 1e-6)
+    excitation = _cone_sigma(DISPLAY_ADAPTATION) * shown / (1 - shown)
+    display = power(excitation, 1 / EXCITATION) / DISPLAY_WHITE
+    slope = EXCITATION * cones * (1 - cones / unbleached[0])
+    saturation = slope * np.log10(32) / (display_white - display_black)
+    colourful = display * cones / (both + DARKEST)
+    return gamma(recolour(rgb, light, colourful, saturation) + (display - colourful)[..., None])
+
+
+@global_operator(_pattanaik, source="Pattanaik et al., 2000")
+def pattanaik(scene: Statistics, *, adaptation: Positive = 5) -> Values:
+    """Rod and cone responses with bleaching, at steady state.
 
     adaptation: The adapting luminance, in geometric means.
     """
-    n, level = 0.73, adaptation * scene.key
-
-    def cone_sigma(a: float | Scalar) -> float | Scalar:
-        k4 = (5 * a + 1) ** -4
-        return (12.9223 * a / (k4 * a + 0.171 * (1 - k4) ** 2 * a ** (1 / 3))) ** n
-
-    def respond(luminance: float | Array, sigma: float | Scalar) -> Array:
-        excitation = power(jnp.asarray(luminance), n)
-        return excitation / (excitation + sigma)
-
+    level = adaptation * scene.key
     j2 = (5e4 * level + 1) ** -2
-    rod_sigma = (
-        2.5874 * level / (19000 * j2 * level + 0.2615 * (1 - j2) ** 4 * level ** (1 / 6))
-    ) ** n
-    bleaching = 2e6 / (2e6 + level)
-
-    def receptors(luminance: Array) -> tuple[Array, Array]:
-        cones = bleaching * respond(luminance, cone_sigma(level))
-        return cones, cones + 0.04 / (0.04 + level) * respond(luminance, rod_sigma)
-
-    black, white = receptors(level / 6.4)[1], receptors(5 * level)[1]
-    display_black, display_white = (respond(x, cone_sigma(25)) for x in (25 / 6.4, 125))
+    rod_sigma = 2.5874 * level / (19000 * j2 * level + 0.2615 * (1 - j2) ** 4 * level ** (1 / 6))
+    eye = {
+        "sigmas": jnp.array([_cone_sigma(level), rod_sigma**EXCITATION]),
+        "unbleached": jnp.array([2e6 / (2e6 + level), 0.04 / (0.04 + level)]),
+    }
+    black, white = (_receptors(luminance, **eye)[1] for luminance in (level / 6.4, 5 * level))
+    display_black, display_white = _display_responses()
     gain = jnp.minimum(1, (display_white - display_black) / span(black, white))
     too_bright, moves = white > display_white, (white > display_white) | (black < display_black)
     shift = jnp.where(too_bright, display_white - gain * white, display_black - gain * black)
-    gain, shift = jnp.where(moves, gain, 1), jnp.where(moves, shift, 0)
-
-    def curve(rgb: Rgb) -> Rgb:
-        light = light_of(rgb)
-        cones, both = receptors(light)
-        shown = jnp.clip(gain * both + shift, 0, 1 - 1e-6)
-        display = power(cone_sigma(25) * shown / (1 - shown), 1 / n) / 125
-        slope = n * cones * (1 - cones / bleaching)
-        saturation = slope * np.log10(32) / (display_white - display_black)
-        colourful = display * cones / (both + DARKEST)
-        return gamma(recolour(rgb, light, colourful, saturation) + (display - colourful)[..., None])
-
-    return curve
+    return {**eye, "gain": jnp.where(moves, gain, 1), "shift": jnp.where(moves, shift, 0)}
 
 
+@local_operator(source="Reinhard and Devlin, 2005", level=1.0)
 def reinhard_devlin(
     rgb: Rgb, *, intensity: float = 0, chromatic: Share = 0, local: Share = 1
 ) -> Rgb:
-    """A photoreceptor's response in each channel (Reinhard and Devlin, 2005).
+    """A photoreceptor's response in each channel.
 
     intensity: Higher values brighten; from about -8 to 8.
     chromatic: How far each channel adapts on its own.
@@ -113,15 +135,19 @@ def reinhard_devlin(
     return stretch(response, response.min(), response.max())
 
 
-@GlobalOperator
+def _tumblin(rgb: Rgb, *, key: Scalar, slope: Scalar, level: Scalar) -> Rgb:
+    return gamma(by_luminance(rgb, lambda x: level * power(jnp.minimum(x / key, 1e12), slope)))
+
+
+@global_operator(_tumblin, source="Tumblin, Hodgins and Guenter, 1999")
 def tumblin(
-    scene: Survey,
+    scene: Statistics,
     *,
     display_peak: Positive = 100,
     display_adaptation: Positive = 20,
     display_contrast: Positive = 100,
-) -> Curve:
-    """Matched brightness, revised (Tumblin, Hodgins and Guenter, 1999).
+) -> Values:
+    """Matched brightness, revised.
 
     display_peak: The display's white, in cd/m².
     display_adaptation: What its viewer is adapted to, in cd/m².
@@ -134,18 +160,10 @@ def tumblin(
     key = scene.key
     slope = sensitivity(key) / sensitivity(display_adaptation)
     level = display_adaptation / display_peak * display_contrast ** ((slope - 1) / 2)
-    return lambda rgb: gamma(
-        by_luminance(rgb, lambda x: level * power(jnp.minimum(x / key, 1e12), slope))
-    )
+    return {"key": key, "slope": slope, "level": level}
 
 
-@GlobalOperator
-def van_hateren(scene: Survey, *, pupil_area: Positive = 10) -> Curve:
-    """A cone's steady-state current (van Hateren, 2006).
-
-    pupil_area: In mm².
-    """
-
+def _van_hateren(rgb: Rgb, *, pupil_area: Scalar) -> Rgb:
     def current(luminance: float | Array) -> Array:
         """The root of 0.09 x⁵ + x⁴ = drive. Each round gains over a digit."""
         drive = 1 / (2.8e-3 + 1.6e-4 * pupil_area * luminance)
@@ -154,14 +172,23 @@ def van_hateren(scene: Survey, *, pupil_area: Positive = 10) -> Curve:
             x = jnp.sqrt(jnp.sqrt(drive / (1 + 0.09 * x)))
         return x
 
-    return lambda rgb: by_luminance(rgb, lambda light: 1 - current(light) / current(0))
+    return by_luminance(rgb, lambda light: 1 - current(light) / current(0))
 
 
-@GlobalOperator
-def ward_global(scene: Survey, *, display_peak: Positive = 100) -> Curve:
-    """One gain that matches just noticeable differences (Ward, 1994).
+@global_operator(_van_hateren, source="van Hateren, 2006")
+def van_hateren(scene: Statistics, *, pupil_area: Positive = 10) -> Values:
+    """A cone's steady-state current.
+
+    pupil_area: In mm².
+    """
+    return {"pupil_area": pupil_area}
+
+
+@global_operator(expose, level=4.0, source="Ward, 1994")
+def ward_global(scene: Statistics, *, display_peak: Positive = 100) -> Values:
+    """One gain that matches just noticeable differences.
 
     display_peak: The display's white, in cd/m².
     """
     ratio = (1.219 + (display_peak / 2) ** 0.4) / (1.219 + scene.key**0.4)
-    return lambda rgb: gamma(rgb * (ratio**2.5 / display_peak))
+    return {"exposure": ratio**2.5 / display_peak}

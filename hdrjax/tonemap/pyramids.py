@@ -6,8 +6,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from hdrjax.filters import settle
-from hdrjax.shapes import Plane
+from hdrjax.core.cpu import settle
+from hdrjax.core.shapes import Plane
 
 TAPS = (0.05, 0.25, 0.4, 0.25, 0.05)
 

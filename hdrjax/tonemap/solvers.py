@@ -8,8 +8,8 @@ import numpy as np
 from jax.scipy import fft
 from jax.scipy.sparse.linalg import cg
 
-from hdrjax.filters import settle
-from hdrjax.shapes import Plane
+from hdrjax.core.cpu import settle
+from hdrjax.core.shapes import Plane
 
 DIRECT = 256
 """A system of so few pixels is inverted."""

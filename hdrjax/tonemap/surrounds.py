@@ -8,11 +8,13 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from hdrjax.config import Count, Positive, Weight
-from hdrjax.filters import box_mean, enlarge, gaussian, settle, shrink
-from hdrjax.shapes import Plane
-from hdrjax.statistics import power, quantiles
+from hdrjax.core.cpu import settle
+from hdrjax.core.filters import box_mean, enlarge, gaussian, shrink
+from hdrjax.core.limits import Count, Positive, Weight
+from hdrjax.core.shapes import Plane
+from hdrjax.core.statistics import power, quantiles
 from hdrjax.tonemap.bilateral import Cells, Grid
+from hdrjax.tonemap.operator import local_operator
 from hdrjax.tonemap.parts import Rgb, gamma, key_of, light_of, recolour, stretch
 
 SIGMOID = {1: 3.7891, 3: -11.013, 5: 15.836, 7: -7.7456}
@@ -30,8 +32,9 @@ def _largest_calm(blurs: list[Plane], calm: list[Array]) -> Plane:
     return settle(chosen)
 
 
+@local_operator(source="Ashikhmin, 2002")
 def ashikhmin(rgb: Rgb, *, threshold: Positive = 0.5, scales: Count = 10) -> Rgb:
-    """Spread the eye's capacity over local adaptation levels (Ashikhmin, 2002).
+    """Spread the eye's capacity over local adaptation levels.
 
     threshold: The contrast at which a neighbourhood stops growing.
     scales: Its largest radius, in pixels.
@@ -52,10 +55,11 @@ def ashikhmin(rgb: Rgb, *, threshold: Positive = 0.5, scales: Count = 10) -> Rgb
     return gamma(recolour(rgb, adapted, mapped))
 
 
+@local_operator(source="Reinhard, Stark, Shirley and Ferwerda, 2002")
 def reinhard_local(
     rgb: Rgb, *, key: Positive = 0.18, sharpening: Weight = 8, threshold: Positive = 0.05
 ) -> Rgb:
-    """Photographic dodging and burning (Reinhard, Stark, Shirley and Ferwerda, 2002).
+    """Photographic dodging and burning.
 
     key: Where the geometric mean is placed.
     sharpening: The paper's phi.
@@ -71,6 +75,7 @@ def reinhard_local(
     return gamma(recolour(rgb, 1 + _largest_calm(blurs, calm), exposure))
 
 
+@local_operator(source="Yang, Horé, Shahnovich and Yadid-Pecht, 2017")
 def mshist(
     rgb: Rgb,
     *,
@@ -79,7 +84,7 @@ def mshist(
     epsilon: Positive = 0.1,
     saturation: Weight = 0.6,
 ) -> Rgb:
-    """Multi-scale histogram synthesis (Yang, Horé, Shahnovich and Yadid-Pecht, 2017).
+    """Multi-scale histogram synthesis.
 
     bins: Of each window's histogram.
     scales: The whole image, then windows that halve.
@@ -140,8 +145,9 @@ def _enhance_contrast(start: Plane, surround: float) -> Plane:
     return grid.read(cells)
 
 
+@local_operator(source="Ferradans, Bertalmío, Provenzi and Caselles, 2011")
 def ferradans(rgb: Rgb, *, brightness: float = -2, surround: Positive = 0.2) -> Rgb:
-    """Adaptation, then variational contrast (Ferradans, Bertalmío, Provenzi and Caselles, 2011).
+    """Adaptation, then variational contrast.
 
     brightness: The paper's rho; higher values darken.
     surround: The Gaussian's sigma, as a share of the shorter side.

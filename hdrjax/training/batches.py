@@ -1,8 +1,6 @@
 """Batches that depend on the seed and the step alone, so that any devices can resume a run."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
@@ -10,10 +8,11 @@ import jax
 import numpy as np
 from jaxtyping import Int, UInt32
 
+from hdrjax.core.threads import in_threads
 from hdrjax.training.stage import Example, Examples
 
 T = TypeVar("T")
-AHEAD = 3
+LOADERS = 2
 
 
 class Batch(NamedTuple):
@@ -44,11 +43,4 @@ def draw(source: Examples, seed: tuple[int, ...], places: Int[np.ndarray, "*batc
 
 def prefetched(load: Callable[[int], T], steps: Iterable[int]) -> Iterator[T]:
     """Load the next few steps' batches in threads while the devices work."""
-    with ThreadPoolExecutor(AHEAD) as pool:
-        waiting: deque[Future[T]] = deque()
-        for step in steps:
-            waiting.append(pool.submit(load, step))
-            if len(waiting) > AHEAD:
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
+    return in_threads(load, steps, LOADERS)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import orbax.checkpoint as ocp
 
-from hdrjax.io.files import blaming
+from hdrjax.files.disk import blaming, decoding
 
 
 class Checkpoint(NamedTuple):
@@ -35,7 +35,7 @@ class Checkpoints:
             state=ocp.args.StandardSave(checkpoint.state),
             progress=ocp.args.JsonSave({"best_error": checkpoint.best_error}),
         )
-        with blaming(self._folder):
+        with blaming(self._folder, ValueError):  # as which TensorStore reports a full disk
             self._manager.save(checkpoint.step, args=items, force=True)
 
     def restore(self, like: Any) -> Checkpoint:
@@ -43,7 +43,7 @@ class Checkpoints:
         items = ocp.args.Composite(
             state=ocp.args.StandardRestore(like), progress=ocp.args.JsonRestore()
         )
-        with blaming(self._folder):
+        with blaming(self._folder), decoding():
             saved = self._manager.restore(self.step, args=items)
         return Checkpoint(self.step, saved["state"], saved["progress"]["best_error"])
 

@@ -3,7 +3,6 @@
 import os
 import zlib
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,14 +11,15 @@ import numpy as np
 from jaxtyping import Float, UInt8
 from tqdm.auto import tqdm
 
-from hdrjax.errors import InputError, first_few
-from hdrjax.io.datasets import Item, find_items, read_pair, subfolders
-from hdrjax.io.files import atomic, blaming
-from hdrjax.io.formats import as_rgb, resized
-from hdrjax.io.hdr import read_hdr
-from hdrjax.reconstruction.thumbnail import sample_grid
+from hdrjax.core.errors import InputError, first_few
+from hdrjax.core.threads import in_threads
+from hdrjax.data.camera import Pair, Window
+from hdrjax.data.layouts import Item, find_items, read_pair, subfolders
+from hdrjax.files.disk import atomic, blaming
+from hdrjax.files.formats import as_rgb, resized
+from hdrjax.files.hdr import read_hdr
+from hdrjax.reconstruction.default.thumbnail import sample_grid
 from hdrjax.training import devices
-from hdrjax.training.camera import Pair, Window
 from hdrjax.training.stage import Examples
 
 HEIGHT = 512
@@ -107,17 +107,16 @@ def cached(
         return None
 
     mine = devices.my_turns(len(paths))
-    with ThreadPoolExecutor(workers) as pool:
-        outcomes = pool.map(make, mine)
-        bar = tqdm(outcomes, f"preparing {folder.name}", len(mine), leave=False, disable=None)
-        problems = [problem for problem in bar if problem]
+    outcomes = in_threads(make, mine, workers)
+    bar = tqdm(outcomes, f"preparing {folder.name}", len(mine), leave=False, disable=None)
+    problems = [problem for problem in bar if problem]
     devices.agree_on_failure(first_few(problems) if problems else None)
     return paths
 
 
 def mapped(path: Path) -> np.ndarray:
     """Open a prepared array without reading it."""
-    with blaming(path):
+    with blaming(path, ValueError, EOFError):
         return np.asarray(np.load(path, mmap_mode="r"))
 
 

@@ -6,17 +6,18 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, PRNGKeyArray
 
-from hdrjax.colour import Curve, srgb_curve
-from hdrjax.config import Config, DefaultMethod
-from hdrjax.filters import block_mean, soften
+from hdrjax.colour.transfer import ResponseCurve, srgb_curve
+from hdrjax.core.filters import block_mean, soften
+from hdrjax.core.shapes import Scalar
+from hdrjax.data import camera
+from hdrjax.data.camera import Pair, Window
 from hdrjax.metrics.reconstruction import pu21_error
 from hdrjax.reconstruction import agents
-from hdrjax.reconstruction.default import DefaultModel, Stops
+from hdrjax.reconstruction.default.model import DefaultModel, Stops
+from hdrjax.reconstruction.default.settings import DefaultMethod
+from hdrjax.reconstruction.default.thumbnail import BLOCK, Observation, clipping, observe
 from hdrjax.reconstruction.histograms import apply_curve
-from hdrjax.reconstruction.thumbnail import BLOCK, Observation, clipping, observe
-from hdrjax.shapes import Scalar
-from hdrjax.training import camera
-from hdrjax.training.camera import Pair, Window
+from hdrjax.training.config import Config
 from hdrjax.training.dataset import Dataset
 from hdrjax.training.stage import Errors, Stage
 
@@ -30,7 +31,7 @@ def _as_pair(config: Config[DefaultMethod], example: Pair | Window, key: PRNGKey
     return camera.photograph(key, example, size=config.method.view, camera=config.camera)
 
 
-def curve_error(pair: Pair, curve: Curve) -> Scalar:
+def curve_error(pair: Pair, curve: ResponseCurve) -> Scalar:
     """The RMS error in PU21 units against the scene cut at white, which is all a curve can give."""
     photo, scene = pair.photo[::3, ::3], jnp.minimum(pair.scene[::3, ::3], 1)
     return jnp.sqrt(pu21_error(photo, apply_curve(curve, photo), scene) + 1)
@@ -112,10 +113,10 @@ def agents_stage(
     schedule = config.agents
 
     def loss(model: Any, example: Pair | Window, key: PRNGKeyArray) -> Scalar:
-        example_key, play_key = jax.random.split(key)
+        example_key, agents_key = jax.random.split(key)
         task = set_task(config, model, example, example_key)
-        features = model.survey(task.seen)
-        episode = model.play(task.seen, features, play_key)
+        features = model.describe_surroundings(task.seen)
+        episode = model.run_agents(task.seen, features, agents_key)
         rewards = agents.rewards(episode, task.target, reward)
         losses = agents.actor_critic_loss(
             episode,
@@ -123,11 +124,11 @@ def agents_stage(
             value_weight=schedule.value_weight,
             entropy_weight=schedule.entropy_weight,
         )
-        return task.mean(losses) * task.importance(model.play(task.seen, features).states[-1])
+        return task.mean(losses) * task.importance(model.run_agents(task.seen, features).states[-1])
 
     def validate(model: Any, example: Pair | Window, key: PRNGKeyArray) -> Errors:
         task = set_task(config, model, example, key)
-        gain = model.play(task.seen, model.survey(task.seen)).states[-1]
+        gain = model.run_agents(task.seen, model.describe_surroundings(task.seen)).states[-1]
         return Errors(*(jnp.sqrt(task.mean((guess - task.target) ** 2)) for guess in (gain, 0)))
 
     return Stage(*data.views(config.method.view), loss, validate)

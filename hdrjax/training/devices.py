@@ -7,7 +7,7 @@ import jax
 import numpy as np
 from jax.experimental import multihost_utils
 
-from hdrjax.errors import InputError
+from hdrjax.core.errors import InputError
 
 AXIS = "devices"
 Tree = Any

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from tqdm.auto import tqdm
 
-from hdrjax.io.files import blaming, write_bytes
-from hdrjax.io.preview import exposure_strip
+from hdrjax.files.disk import blaming, write_bytes
 from hdrjax.reconstruction import Model
+from hdrjax.reports.sheets import exposure_strip
 from hdrjax.training import devices
 
 
@@ -50,7 +50,7 @@ class Log:
         if not devices.is_leader():
             return
         record = {"stage": stage, "step": step, "time": round(time.time(), 1), **values}
-        with blaming(self._path), self._path.open("a") as file:
+        with blaming(self._path), self._path.open("a", encoding="utf-8") as file:
             file.write(json.dumps(record) + "\n")
         for name, value in values.items() if self._events else ():
             self._events.add_scalar(f"{stage}/{name}", value, step)

@@ -15,14 +15,14 @@ import optax
 from jaxtyping import Array, PRNGKeyArray
 from tqdm.auto import tqdm
 
-from hdrjax.config import Schedule
-from hdrjax.errors import InputError
+from hdrjax.core.errors import InputError
 from hdrjax.reconstruction import Model, Params
 from hdrjax.training import devices
 from hdrjax.training.batches import Batch, draw, prefetched
 from hdrjax.training.checkpoints import Checkpoint, Checkpoints
+from hdrjax.training.config import Schedule
 from hdrjax.training.optimisers import create_optimiser
-from hdrjax.training.run import STAGES, Run
+from hdrjax.training.run import STAGES, RunFolder
 from hdrjax.training.stage import Errors, Example, Stage
 
 State = dict[str, Any]
@@ -109,7 +109,7 @@ def _noting_sigterm() -> Iterator[threading.Event]:
         signal.signal(signal.SIGTERM, previous or signal.SIG_DFL)
 
 
-def train_stage(run: Run, model: Model, name: str, stage: Stage) -> None:
+def train_stage(run: RunFolder, model: Model, name: str, stage: Stage) -> None:
     """Train one stage of `model` from its latest checkpoint on; `run` keeps the best weights."""
     schedule, seed = getattr(run.config, name), (run.config.seed, STAGES.index(name))
     steps = count_steps(schedule.length, schedule, stage.training.images)

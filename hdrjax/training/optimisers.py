@@ -5,8 +5,8 @@ import optax
 from jaxtyping import Array
 from optax.contrib import MuonDimensionNumbers, muon
 
-from hdrjax.config import Schedule
 from hdrjax.reconstruction import Params
+from hdrjax.training.config import Schedule
 
 NARROWEST = 16
 """Muon takes the kernels with at least so many inputs and outputs. AdamW takes the rest."""

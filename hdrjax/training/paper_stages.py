@@ -11,17 +11,19 @@ import numpy as np
 from jax.scipy.signal import fftconvolve
 from jaxtyping import Array, Float, PRNGKeyArray, UInt16
 
-from hdrjax.colour import unit_range
-from hdrjax.config import Config, PaperMethod
-from hdrjax.errors import InputError
+from hdrjax.colour.transfer import unit_range
+from hdrjax.core.errors import InputError
+from hdrjax.core.shapes import Plane, Scalar
+from hdrjax.data import camera
+from hdrjax.data.camera import Pair
 from hdrjax.reconstruction import agents, cumulative_histogram, expand
-from hdrjax.reconstruction.actions import WHITE
-from hdrjax.reconstruction.expansion import CODES
 from hdrjax.reconstruction.model import Params
-from hdrjax.reconstruction.paper import encode
-from hdrjax.shapes import Plane, Scalar
-from hdrjax.training import camera, dataset
-from hdrjax.training.camera import Pair
+from hdrjax.reconstruction.paper.actions import WHITE
+from hdrjax.reconstruction.paper.expansion import CODES
+from hdrjax.reconstruction.paper.model import encode
+from hdrjax.reconstruction.paper.settings import PaperMethod
+from hdrjax.training import dataset
+from hdrjax.training.config import Config
 from hdrjax.training.dataset import Dataset
 from hdrjax.training.stage import Errors, Stage
 
@@ -108,7 +110,7 @@ def episode_loss(
     """PixelRL's loss over one episode on one crop."""
 
     def channel(params: Params, start: Plane, target: Plane, key: PRNGKeyArray) -> Array:
-        episode = model.play(params, start, key)
+        episode = model.run_agents(params, start, key)
         kernel = jax.nn.softmax(params["reward_kernel"], axis=None)
         returns = agents.discounted_returns(
             config.method.reward_scale * agents.rewards(episode, target, reward),
@@ -149,7 +151,7 @@ def agents_stage(
 
     def validate(model: Any, example: Crop, _: PRNGKeyArray) -> Errors:
         starts, targets = unit_range(example)
-        ends = model.over_channels("agents", model.play, starts).states[:, -1]
+        ends = model.over_channels("agents", model.run_agents, starts).states[:, -1]
         return Errors(jnp.mean((ends - targets) ** 2), jnp.mean((starts - targets) ** 2))
 
     training, validation = (

@@ -17,15 +17,15 @@ import tomli_w
 from filelock import FileLock, Timeout
 
 import hdrjax
-from hdrjax.config import Config, differences
-from hdrjax.errors import InputError, first_few
-from hdrjax.io.configs import read_config
-from hdrjax.io.datasets import Item
-from hdrjax.io.files import blaming, write_bytes
-from hdrjax.io.weights import BEST, write_weights
+from hdrjax.core.errors import InputError, first_few
+from hdrjax.data.layouts import Item
+from hdrjax.files.disk import blaming, read_text, write_bytes
 from hdrjax.reconstruction import Model
 from hdrjax.training import devices
+from hdrjax.training.config import Config, differences
+from hdrjax.training.config_files import read_config
 from hdrjax.training.log import Log
+from hdrjax.training.weights import BEST, write_weights
 
 VERSION = 1
 STAGES = ("histogram", "agents")
@@ -44,7 +44,7 @@ def fingerprint(items: list[Item], root: Path) -> str:
 
 
 @dataclass(frozen=True)
-class Run:
+class RunFolder:
     folder: Path
     config: Config[Any]
     log: Log
@@ -65,10 +65,10 @@ class Run:
         devices.on_leader(lambda: write_weights(self.folder / BEST, model))
 
     def _read_record(self) -> dict[str, Any]:
-        with blaming(self._record):
-            record: dict[str, Any] = json.loads(self._record.read_bytes())
-            if record["version"] != VERSION:
-                raise InputError(f"is a run of version {record['version']}; upgrade hdrjax")
+        with blaming(self._record, json.JSONDecodeError):
+            record: dict[str, Any] = json.loads(read_text(self._record))
+            if record.get("version") != VERSION:
+                raise InputError(f"is a run of version {record.get('version')}; upgrade hdrjax")
         return record
 
     def _write_record(self, record: dict[str, Any]) -> None:
@@ -110,11 +110,11 @@ class Run:
 
 
 @contextmanager
-def open_run(folder: Path, config: Config[Any], inputs: dict[str, str]) -> Iterator[Run]:
+def open_run(folder: Path, config: Config[Any], inputs: dict[str, str]) -> Iterator[RunFolder]:
     """Take a run folder for this job alone. `inputs` is what else a resumed run must share."""
     if {"[", "]"} & set(str(folder.resolve())):
         raise InputError(f"{folder}: orbax cannot restore from a path with square brackets")
-    run = Run(folder, config, Log(folder))
+    run = RunFolder(folder, config, Log(folder))
 
     def take() -> None:
         with blaming(folder):

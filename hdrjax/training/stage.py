@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import PRNGKeyArray
 
+from hdrjax.core.shapes import Scalar
 from hdrjax.reconstruction import Model
-from hdrjax.shapes import Scalar
 
 Example = Any
 """A pytree of arrays whose shapes are the same for every example."""

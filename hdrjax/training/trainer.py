@@ -6,15 +6,16 @@ from typing import Any
 
 import jax
 
-from hdrjax.config import Config, PaperMethod
-from hdrjax.errors import InputError
-from hdrjax.io.weights import read_weights
+from hdrjax.core.errors import InputError
 from hdrjax.reconstruction import ActionTable, Model, create_model
 from hdrjax.reconstruction.agents import Reward
+from hdrjax.reconstruction.paper.settings import PaperMethod
 from hdrjax.training import dataset, default_stages, devices, paper_stages
+from hdrjax.training.config import Config
 from hdrjax.training.dataset import Dataset
 from hdrjax.training.loop import train_stage
 from hdrjax.training.run import STAGES, fingerprint, open_run
+from hdrjax.training.weights import read_weights
 
 
 def _check_schedules(config: Config[Any]) -> None:

@@ -133,9 +133,9 @@ def test_every_device_is_used(tmp_path):
     for name in "bc":
         hdrjax.write_photo(f"in/{name}.png", PHOTO)
     code = """
-import hdrjax.cli, hdrjax.reconstruction.full_size as f
-apply = f._apply
-f._apply = lambda *a: (done := apply(*a), print(f"device {done.device.id}"))[0]
+import hdrjax.cli, hdrjax.reconstruction.model as f
+apply = f._apply_to_tile
+f._apply_to_tile = lambda *a: (done := apply(*a), print(f"device {done.device.id}"))[0]
 hdrjax.cli.main(["reconstruct", "in", "-o", "out"])
 """
     environment = os.environ | {"JAX_NUM_CPU_DEVICES": "2", "JAX_PLATFORMS": "cpu"}

@@ -11,8 +11,8 @@ from hypothesis.extra.numpy import arrays
 from scipy.ndimage import gaussian_filter
 
 from hdrjax import InputError, metrics
-from hdrjax.colour import encode_pu21
-from hdrjax.statistics import order_statistics
+from hdrjax.colour.transfer import encode_pu21
+from hdrjax.core.statistics import order_statistics
 
 SCENE = 200 * images.scene(19, 21)
 NOISE = np.random.default_rng(0).normal(size=SCENE.shape).astype(np.float32)

@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 from scipy.signal import savgol_filter
 
 from hdrjax import reconstruction as steps
-from hdrjax.reconstruction.default import curve_from_slopes
-from hdrjax.reconstruction.windows import in_windows
+from hdrjax.reconstruction.default.model import curve_from_slopes
 
 RNG = np.random.default_rng(0)
 NOISE = RNG.integers(0, 256, (13, 18, 3), np.uint8)
@@ -104,17 +103,6 @@ def test_doing_nothing_earns_zero():
     after = steps.act(plane, jnp.full(plane.shape, 12), actions=list(steps.ACTIONS.values()))
     assert not steps.squared_error_drop(plane, after, plane[::-1]).any()
     assert steps.squared_error_drop(1.0, 3.0, 4.0) == 8
-
-
-@pytest.mark.parametrize("shape", [(40, 37), (9, 50), (16, 16)])
-def test_windows_equal_the_whole(shape):
-    def local(plane):
-        once = steps.ACTIONS["box"](plane)
-        return jnp.stack([once, steps.ACTIONS["box"](once)]), once > 0.5
-
-    plane = jnp.asarray(RNG.random(shape))
-    parts = jax.jit(lambda x: in_windows(local, x, reach=4, side=16))(plane)
-    jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-6), parts, local(plane))
 
 
 @given(st.lists(st.floats(-50, 50), min_size=24, max_size=24))

@@ -12,7 +12,6 @@ from hypothesis.extra.numpy import arrays
 
 import hdrjax
 from hdrjax.tonemap import OPERATORS, parameters
-from hdrjax.tonemap.surveys import GlobalOperator
 
 SCENE = images.scene(17, 19)
 GREY = np.dstack([SCENE[..., 1]] * 3)
@@ -64,9 +63,7 @@ def test_a_single_pixel(name):
     assert in_range(hdrjax.tone_map(np.float32([[[3, 2, 1]]]), name))
 
 
-@pytest.mark.parametrize(
-    "name", [n for n, op in OPERATORS.items() if isinstance(op, GlobalOperator)]
-)
+@pytest.mark.parametrize("name", [n for n, op in OPERATORS.items() if op.decide])
 def test_tiles_equal_the_whole_image(name):
     image = images.scene(530, 1100) if name in ("mantiuk08", "kim_kautz") else SCENE.copy()
     image[:3, :5] = 0

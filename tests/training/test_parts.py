@@ -10,10 +10,11 @@ import pytest
 from scipy import ndimage
 
 import hdrjax
-from hdrjax.io.datasets import Item
-from hdrjax.training import batches, camera, dataset, loop, optimisers, paper_stages
+from hdrjax.data import camera
+from hdrjax.data.layouts import Item
+from hdrjax.data.random_draws import RandomDraws
+from hdrjax.training import batches, dataset, loop, optimisers, paper_stages
 from hdrjax.training.checkpoints import Checkpoint, Checkpoints
-from hdrjax.training.dice import Dice
 from hdrjax.training.stage import Examples
 
 CONFIG = hdrjax.read_config("paper")
@@ -103,8 +104,8 @@ def test_a_view_spans_its_field_of_view():
     window = camera.Window(np.stack([*np.meshgrid(degrees, degrees), np.ones((96, 96))]), np.True_)
     settings = dataclasses.replace(CONFIG.camera, field_of_view=(90.0, 90.0))
     # These draws give a level view, with no roll and no mirroring.
-    dice = Dice(np.float32([0.5, 0.5, 0.9, 0.5, 0.625]))
-    longitudes = jax.jit(lambda dice: camera.view(dice, window, 64, settings))(dice)[0, 32]
+    draws = RandomDraws(np.float32([0.5, 0.5, 0.9, 0.5, 0.625]))
+    longitudes = jax.jit(lambda draws: camera.view(draws, window, 64, settings))(draws)[0, 32]
     np.testing.assert_allclose(
         longitudes, np.degrees(np.arctan((np.arange(64) + 0.5) / 32 - 1)), atol=0.4
     )

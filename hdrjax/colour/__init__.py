@@ -1,0 +1,1 @@
+"""Colour science: primaries, transfer functions and profiles."""

@@ -1,0 +1,37 @@
+"""Setting the level of a linear image's mid-tones and of its peak."""
+
+from functools import reduce
+
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from hdrjax.colour.primaries import luminance
+
+
+def roll_off(
+    linear: Float[Array, "*pixels channels"], peak: float, limit: float
+) -> Float[Array, "*pixels channels"]:
+    """Bring an image's `peak` down to `limit` smoothly, and keep its hues.
+
+    Nothing changes if it is under the limit, nor under half of the limit.
+    """
+    knee = limit / 2
+    brightest = reduce(jnp.maximum, jnp.unstack(linear, axis=-1))[..., None]
+    excess = jnp.maximum(brightest / knee - 1, 0)
+    bend = 1 - 1 / jnp.maximum(peak / knee - 1, 1)
+    rolled = knee * (1 + excess / (1 + bend * excess))
+    return jnp.maximum(linear, 0) * jnp.where(excess > 0, rolled / jnp.maximum(brightest, knee), 1)
+
+
+def midtone_gain(
+    photo: Float[Array, "*pixels 3"],
+    image: Float[Array, "*pixels 3"],
+    target: Float[Array, "*pixels 3"],
+) -> Float[Array, ""]:
+    """The gain that gives `image` the mean log luminance of `target` where `photo` is well exposed.
+
+    `photo` is encoded, in [0, 1]. If none of it is well exposed, all of it counts.
+    """
+    weight = ((photo.max(-1) < 0.95) & (luminance(photo) > 0.15)) + 1e-9
+    have, want = (jnp.log(luminance(x) + 1e-6 * jnp.mean(x) + 1e-30) for x in (image, target))
+    return jnp.exp(jnp.sum(weight * (want - have)) / jnp.sum(weight))

@@ -1,0 +1,69 @@
+"""Conversion between linear RGB spaces."""
+
+from collections.abc import Sequence
+
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, ArrayLike, Float
+
+Chromaticities = Sequence[float]
+"""The x and y of red, green, blue and white."""
+Matrix = Float[np.ndarray, "3 3"]
+
+REC709 = (0.64, 0.33, 0.30, 0.60, 0.15, 0.06, 0.3127, 0.3290)
+DISPLAY_P3 = (0.68, 0.32, 0.265, 0.69, 0.15, 0.06, 0.3127, 0.3290)
+REC2020 = (0.708, 0.292, 0.170, 0.797, 0.131, 0.046, 0.3127, 0.3290)
+XYZ = (1.0, 0.0, 0.0, 1.0, 0.0, 0.0, 1 / 3, 1 / 3)
+_BRADFORD = np.array(
+    [[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]]
+)
+
+
+def to_xyz(space: Chromaticities) -> Matrix:
+    """The matrix from a space's RGB to CIE XYZ, with white at a luminance of 1."""
+    x, y = np.reshape(space, (4, 2)).T
+    xyz = np.stack([x, y, 1 - x - y])
+    return np.asarray(xyz[:, :3] * np.linalg.solve(xyz[:, :3], xyz[:, 3] / y[3]))
+
+
+def conversion(source: Chromaticities, target: Chromaticities = REC709) -> Matrix:
+    """The matrix between two spaces that keeps white white (Bradford's adaptation).
+
+    CIE XYZ is absolute: it has no white of its own to adapt from.
+    """
+    if np.allclose(source, XYZ, atol=1e-3):
+        return np.linalg.inv(to_xyz(target))
+    into, out_of = (_BRADFORD @ to_xyz(space) for space in (source, target))
+    return np.linalg.solve(out_of / out_of.sum(1)[:, None], into / into.sum(1)[:, None])
+
+
+def to_rec709(rgb: Float[np.ndarray, "... 3"], space: Chromaticities) -> Float[np.ndarray, "... 3"]:
+    """Convert linear pixels. Colours outside Rec.709 get negative values."""
+    if np.allclose(space, REC709, atol=1e-3):
+        return rgb
+    with np.errstate(invalid="ignore", over="ignore"):  # the reader repairs such pixels
+        return np.asarray(rgb @ conversion(space).T.astype(np.float32))
+
+
+LUMINANCE_WEIGHTS = (0.2126, 0.7152, 0.0722)
+RGB_TO_XYZ = np.array(
+    [[0.412424, 0.357579, 0.180464], [0.212656, 0.715158, 0.072186], [0.019332, 0.119193, 0.950444]]
+)
+
+
+def luminance(
+    image: Float[ArrayLike, "..."], *, axis: int = -1, weights: Sequence[float] = LUMINANCE_WEIGHTS
+) -> Float[Array, "..."]:
+    """Weigh three channels, by default as Rec.709 does. One channel is luminance already."""
+    channels = jnp.unstack(jnp.asarray(image), axis=axis)
+    if len(channels) == 1:
+        return channels[0]
+    return weights[0] * channels[0] + weights[1] * channels[1] + weights[2] * channels[2]
+
+
+def mix(matrix: Sequence[Sequence[float]] | np.ndarray, planes: Sequence[Array]) -> list[Array]:
+    """Multiply colour planes by a matrix, in full precision on any device."""
+    rows = np.asarray(matrix).tolist()
+    return [
+        jnp.asarray(sum(m * plane for m, plane in zip(row, planes, strict=True))) for row in rows
+    ]

@@ -1,0 +1,73 @@
+"""Workarounds for XLA on a CPU. Code that is compiled for any other platform has none of them."""
+
+import math
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+Batch = Float[Array, "1 height width features"]
+Kernel = Float[Array, "3 3 inputs outputs"]
+CACHE_LINE = 64
+
+
+def _add_zero(values: Array) -> Array:
+    return values.at[(np.zeros(2, int),) * values.ndim].add(0)
+
+
+@jax.jit
+def settle(values: Array) -> Array:
+    """Make XLA compute `values` once and store them.
+
+    On a CPU it fuses chains of cheap steps into their readers, and so redoes them for each shift
+    that is read. Adding zero by a scatter stops that; jax 0.10 ignores `optimization_barrier`.
+    """
+    return jax.lax.platform_dependent(values, cpu=_add_zero, default=lambda same: same)
+
+
+def _convolve(x: Batch, kernel: Kernel, gap: int) -> Batch:
+    layout = ("NHWC", "HWIO", "NHWC")
+    return jax.lax.conv_general_dilated(x, kernel, (1, 1), "SAME", None, (gap, gap), layout)
+
+
+def _convolve_back(gap: int, inputs: tuple[Batch, Kernel], slope: Batch) -> tuple[Batch, Kernel]:
+    (x, kernel), (_, height, width, _) = inputs, slope.shape
+    padded = jnp.pad(slope, ((0, 0), (gap, gap), (gap, gap), (0, 0)))
+    shifts = [padded[:, i * gap :, j * gap :][:, :height, :width] for i, j in np.ndindex(3, 3)]
+    patches, turned = jnp.concatenate(shifts[::-1], -1), kernel.swapaxes(2, 3)
+    of_kernel = jnp.einsum("nyxi,nyxp->ip", x, patches).T.reshape(turned.shape).swapaxes(2, 3)
+    return patches @ turned.reshape(-1, x.shape[-1]), of_kernel
+
+
+_by_products = jax.custom_vjp(_convolve, nondiff_argnums=(2,))
+_by_products.defvjp(lambda x, kernel, gap: (_convolve(x, kernel, gap), (x, kernel)), _convolve_back)
+
+
+def dilated_convolution(x: Batch, kernel: Kernel, *_: Any, **options: Any) -> Batch:
+    """A padded 3 x 3 convolution, as the `conv_general_dilated` of a Flax `Conv`.
+
+    Inside a loop on a CPU, XLA's own gradient is forty times slower than two matrix products.
+    """
+    gap = options["rhs_dilation"][0]
+    return jax.lax.platform_dependent(
+        x, kernel, cpu=lambda *both: _by_products(*both, gap), default=partial(_convolve, gap=gap)
+    )
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """An array that starts on a cache line, which JAX on a CPU can use with no copy."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    spare = np.empty(size + CACHE_LINE, np.uint8)
+    return spare[-spare.ctypes.data % CACHE_LINE :][:size].view(dtype).reshape(shape)
+
+
+def as_device_floats(image: np.ndarray) -> jax.Array:
+    """Copy an array for JAX. On a CPU this is six times faster than its own copy of a large one,
+    because NumPy's memory comes in huge pages.
+    """
+    aligned = aligned_empty(image.shape, np.float32)
+    aligned[...] = image
+    return jax.device_put(aligned)

@@ -1,0 +1,267 @@
+"""Runs pure functions over images. It alone knows of batches, tiles, threads and devices.
+
+A job has two steps, each written once for one image:
+
+    decide(image, ...)           -> a small pytree
+    apply(tile, place, decision) -> a tile
+
+A NumPy image is run in tiles of one shape, so that no size needs compiling and little memory is
+used. An image on a device, or under a transformation, is one tile of one compiled program.
+"""
+
+import math
+import threading
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import lru_cache, partial
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.sharding import NamedSharding, PartitionSpec
+from jaxtyping import Array, Bool, Shaped
+
+from hdrjax.core.cpu import aligned_empty
+from hdrjax.core.statistics import SAMPLE
+from hdrjax.core.threads import in_threads
+from hdrjax.core.tiling import Place, Span, Tiling
+
+T = TypeVar("T")
+U = TypeVar("U")
+Images = Shaped[np.ndarray | Array, "*batch height width channels"]
+Tree = Any
+Apply = Callable[[Any, Place, Tree], Tree]
+"""From a tile, its place and a decision to arrays whose first two axes are the tile's."""
+
+TILE_WORKERS = 3
+"""Enough to overlap copying in, computing and copying out. XLA has threads of its own."""
+SMALL = 2**16
+"""Images of up to so many pixels get a compilation of their own, with less padding."""
+PROGRAMS = 64
+"""How many whole-image programs are kept. Each holds megabytes, and hundreds of memory maps."""
+
+
+def _is_on_host(images: Images, others: Tree) -> bool:
+    traced = any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(others))
+    return isinstance(images, np.ndarray) and not traced
+
+
+def _on_this_device(function: Callable[[T], U], items: Iterable[T]) -> list[U]:
+    """Run in threads, on the caller's device, and now, even if the caller is being traced."""
+    device = jax.config.jax_default_device
+
+    def call(item: T) -> U:
+        with jax.default_device(device), jax.core.eval_context():
+            return function(item)
+
+    return list(in_threads(call, items, TILE_WORKERS))
+
+
+def over_devices(function: Callable[[T], U], items: Iterable[T], workers: int) -> Iterator[U]:
+    """`in_threads`, where the items take turns on the local devices."""
+    devices = jax.local_devices()
+
+    def call(numbered: tuple[int, T]) -> U:
+        with jax.default_device(devices[numbered[0] % len(devices)]):
+            return function(numbered[1])
+
+    return in_threads(call, enumerate(items), max(workers, len(devices)))
+
+
+def over_batch(function: Callable[..., T], axes: int) -> Callable[..., T]:
+    """Map a function over the first `axes` axes of its positional arguments.
+
+    If they are sharded over a mesh's explicit axes, each device takes its own images, whole.
+    """
+    for _ in range(axes):
+        function = jax.vmap(function)
+
+    def mapped(*trees: Tree) -> T:
+        shardings = (jax.typeof(leaf).sharding for leaf in jax.tree.leaves(trees))
+        sharding = next((each for each in shardings if any(each.spec)), None)
+        if sharding is None:
+            return function(*trees)
+        mesh, spec = sharding.mesh, PartitionSpec(*tuple(sharding.spec)[:axes])
+        with jax.sharding.use_abstract_mesh(mesh):
+            shards = jax.shard_map(function, in_specs=spec, out_specs=spec, check_vma=False)
+            return shards(*jax.reshard(trees, NamedSharding(mesh, spec)))
+
+    return mapped
+
+
+@lru_cache(PROGRAMS)
+def _program(
+    function: Callable[..., T], options: tuple[tuple[str, Hashable], ...], axes: int, _: Hashable
+) -> Callable[[tuple[Tree, ...], tuple[Tree, ...]], T]:
+    def program(batched: tuple[Tree, ...], shared: tuple[Tree, ...]) -> T:
+        return over_batch(lambda *own: function(*own, *shared, **dict(options)), axes)(*batched)
+
+    return jax.jit(program)
+
+
+def run_whole(
+    function: Callable[..., T],
+    batched: tuple[Tree, ...],
+    shared: tuple[Tree, ...] = (),
+    **options: Hashable,
+) -> T:
+    """`function(*own, *shared, **options)` for each image of a batch, as one compiled program.
+
+    The first of `batched` is the images, and the rest have the same batch axes. The program is
+    kept by `function`, which must be the same object from call to call.
+    """
+    shape = batched[0].shape
+    kind = (shape, jax.tree.structure((batched, shared)))
+    return _program(function, tuple(options.items()), len(shape) - 3, kind)(batched, shared)
+
+
+def each_image(decide: Callable[..., T], images: Images, *shared: Tree, **options: Hashable) -> T:
+    """`decide(image, *shared, **options)` for each image, with the batch's axes on the results."""
+    if not _is_on_host(images, shared):
+        return run_whole(decide, (images,), shared, **options)
+    batch = images.shape[:-3]
+    decisions = [decide(images[index], *shared, **options) for index in np.ndindex(batch)]
+    if not batch:
+        return decisions[0]
+
+    def stack(*leaves: Array) -> np.ndarray | Array:
+        stacked = (jnp if isinstance(leaves[0], jax.core.Tracer) else np).stack(leaves)
+        return stacked.reshape(batch + stacked.shape[1:])
+
+    together: T = jax.tree.map(stack, *decisions)
+    return together
+
+
+def _tiles_in_a_loop(apply: Apply, image: Array, decision: Tree, tiling: Tiling) -> Tree:
+    size = np.array(image.shape[:2])
+    shape, spans = np.minimum(size, tiling.shape), np.array(tiling.spans(*size))
+    core = spans[0, :, 2]  # where the first tile's results stop
+
+    def fill(results: Tree, corners: tuple[Array, Array]) -> tuple[Tree, None]:
+        origin, start = corners
+
+        def paste(whole: Array, part: Array) -> Array:
+            rest = [0] * (part.ndim - 2)
+            kept = jax.lax.dynamic_slice(part, [*(start - origin), *rest], (*core, *part.shape[2:]))
+            return jax.lax.dynamic_update_slice(whole, kept, [*start, *rest])
+
+        tile = jax.lax.dynamic_slice(image, [*origin, 0], (*shape, image.shape[2]))
+        return jax.tree.map(paste, results, apply(tile, Place(*origin, *size), decision)), None
+
+    kinds = jax.eval_shape(apply, image, Place(0, 0, *size), decision)
+    corners = jnp.asarray(spans[..., 0]), jnp.asarray(np.minimum(spans[..., 1], size - core))
+    return jax.lax.scan(fill, jax.tree.map(jnp.zeros_like, kinds), corners)[0]
+
+
+def _on_device(image: Array, decision: Tree, *, apply: Apply, tiling: Tiling, every: int) -> Tree:
+    height, width, _ = image.shape
+    margin = tiling.halo * tiling.wraps
+
+    def placed(tile: Array, place: Place, decision: Tree) -> Tree:
+        return apply(tile, place._replace(left=place.left - margin, width=width), decision)
+
+    image = jnp.pad(image, [(0, 0), (margin, margin), (0, 0)], "wrap") if margin else image
+    if tiling.saves_memory and np.greater(image.shape[:2], tiling.shape).any():
+        results = _tiles_in_a_loop(placed, image, decision, tiling._replace(wraps=False))
+    else:
+        results = placed(image, Place(0, 0, height, width), decision)
+    return jax.tree.map(lambda result: result[::every, margin : margin + width : every], results)
+
+
+def _from_host(
+    apply: Apply, images: np.ndarray, decision: Tree, tiling: Tiling, every: int
+) -> np.ndarray:
+    *batch, height, width, _ = images.shape
+    results: list[np.ndarray] = []  # made once the first tile shows their type
+    making = threading.Lock()
+
+    def tiles() -> Iterator[tuple[tuple[int, ...], Tree, Span, Span]]:
+        for index in np.ndindex(*batch):
+            own = (
+                jax.tree.map(lambda x, at=index: np.asarray(x)[at], decision) if batch else decision
+            )
+            yield from ((index, own, *spans) for spans in tiling.spans(height, width))
+
+    def fill(tile: tuple[tuple[int, ...], Tree, Span, Span]) -> None:
+        index, own, rows, columns = tile
+        place = Place(rows.origin, columns.origin, height, width)
+        done = np.asarray(apply(tiling.cut(images[index], rows.origin, columns.origin), place, own))
+        with making:
+            if not results:
+                shape = (*batch, -(-height // every), -(-width // every), *done.shape[2:])
+                results.append(aligned_empty(shape, done.dtype))
+        target, source = zip(rows.kept(every), columns.kept(every), strict=True)
+        results[0][index][target] = done[source]
+
+    _on_this_device(fill, tiles())
+    return results[0]
+
+
+def map_tiles(
+    apply: Apply, images: Images, decision: Tree, tiling: Tiling, *, every: int = 1
+) -> Any:
+    """Run a jitted `apply` all over an image or a batch, whose axes the decision has too.
+
+    Only the result at each `every`-th row and column is kept. NumPy images give a NumPy array.
+    """
+    if _is_on_host(images, decision):
+        return _from_host(apply, np.asarray(images), decision, tiling, every)
+    if isinstance(images, jax.core.Tracer):  # `apply` may close over the caller's tracers
+        one = partial(_on_device, apply=apply, tiling=tiling, every=every)
+        return over_batch(one, images.ndim - 3)(images, decision)
+    return run_whole(_on_device, (images, decision), apply=apply, tiling=tiling, every=every)
+
+
+def tile_pixels(images: Images) -> int:
+    """How many pixels to take at once from images of this size."""
+    return SMALL if math.prod(images.shape[-3:-1]) <= SMALL else SAMPLE
+
+
+def _as_one_row(images: Images) -> tuple[np.ndarray, Tiling]:
+    """A row's tiles need no copying, and only the last is not full."""
+    row = np.reshape(images, (*images.shape[:-3], 1, -1, images.shape[-1]))
+    return row, Tiling((1, tile_pixels(images)))
+
+
+def map_pixels(function: Callable[[Any, Tree], Array], images: Images, decision: Tree = ()) -> Any:
+    """`map_tiles` for a jitted `function(tile, decision)` that treats each pixel alone."""
+    if not _is_on_host(images, decision):
+        return run_whole(function, (images, decision))
+    row, tiling = _as_one_row(images)
+    results = _from_host(lambda tile, _, own: function(tile, own), row, decision, tiling, 1)
+    return results.reshape(*images.shape[:-1], -1)
+
+
+def summarise_tiles(
+    function: Callable[[Any, Tree], Array], image: Images, decision: Tree
+) -> Shaped[np.ndarray | Array, "tiles ..."]:
+    """Stack a jitted `function(tile, decision)` of one image. Pixels may be seen more than once."""
+    if not _is_on_host(image, decision):
+        return function(image, decision)[None]
+    row, tiling = _as_one_row(image)
+
+    def summary(spans: tuple[Span, Span]) -> np.ndarray:
+        return np.asarray(function(tiling.cut(row, 0, spans[1].origin), decision))
+
+    return np.stack(_on_this_device(summary, tiling.spans(*row.shape[:2])))
+
+
+def of_one_shape(
+    samples: Shaped[np.ndarray | Array, "rows columns channels"], image: Images
+) -> tuple[Shaped[Array, "_ _ channels"], Bool[np.ndarray, "_ _"]]:
+    """Values at the pixels of `statistics.sample(image)`, and which of them are not padding.
+
+    For a NumPy image they are padded with zeros, so that what reads them compiles once.
+    """
+    if not isinstance(image, np.ndarray):
+        return jnp.asarray(samples), np.ones(samples.shape[:2], bool)
+    count, length = math.prod(samples.shape[:2]), tile_pixels(image)
+    present = np.zeros((1, length), bool)
+    present[0, :count] = True
+    if not isinstance(samples, np.ndarray):
+        return jnp.pad(
+            samples.reshape(1, count, -1), [(0, 0), (0, length - count), (0, 0)]
+        ), present
+    padded = aligned_empty((1, length, samples.shape[2]), np.float32)
+    padded[0, :count].reshape(samples.shape)[...], padded[0, count:] = samples, 0
+    return jax.device_put(padded), present

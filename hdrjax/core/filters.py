@@ -1,0 +1,185 @@
+"""Spatial filters on the first two axes of one image. Use `jax.vmap` for a batch."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int
+
+from hdrjax.core.cpu import settle
+
+Image = Float[Array, "height width *channels"]
+Resized = Float[Array, "rows columns *channels"]
+
+
+def separable(image: Image, taps: Sequence[float], *, edges: str = "edge") -> Image:
+    """Filter along both axes with an odd number of `taps`. `edges` is a mode of `numpy.pad`."""
+    height, width = image.shape[:2]
+    reach = [(len(taps) // 2,) * 2] * 2 + [(0, 0)] * (image.ndim - 2)
+    padded = settle(jnp.pad(settle(image), reach, mode=edges))
+    rows = settle(
+        jnp.asarray(sum(tap * padded[i : i + height] for i, tap in enumerate(taps) if tap))
+    )
+    return settle(
+        jnp.asarray(sum(tap * rows[:, i : i + width] for i, tap in enumerate(taps) if tap))
+    )
+
+
+def block_mean(image: Image, size: int) -> Resized:
+    """Average over square blocks, whose `size` must divide both sides."""
+    height, width, *channels = image.shape
+    return image.reshape(height // size, size, width // size, size, *channels).mean((1, 3))
+
+
+def rescale(image: Image, factor: float) -> Resized:
+    """Enlarge or shrink a small image with a triangle filter."""
+    height, width, *channels = image.shape
+    shape = (round(height * factor), round(width * factor), *channels)
+    return jax.image.resize(image, shape, "linear")
+
+
+def soften(image: Image) -> Image:
+    """Blur a small image by about a pixel. Both sides must be even."""
+    return rescale(rescale(image, 0.5), 2)
+
+
+def gaussian_stack(
+    plane: Float[Array, "height width"], sigmas: Sequence[float]
+) -> Float[Array, "sigmas height width"]:
+    """Blur a small plane at several widths, however large, by weighing only pixels inside it."""
+
+    def matrices(size: int) -> Array:
+        distance = jnp.arange(size) - jnp.arange(size)[:, None]
+        # The floor keeps subnormal numbers, which are slow, out of the products.
+        exponent = jnp.maximum(-0.5 * (distance / np.reshape(sigmas, (-1, 1, 1))) ** 2, -30)
+        return jax.nn.softmax(exponent)
+
+    down, across = map(matrices, plane.shape)
+    return jnp.einsum("syi,ij,sxj->syx", down, plane, across, precision="highest")
+
+
+def spread(image: Image, *, levels: int, falloff: float | Array) -> Image:
+    """Add ever wider blurs of the image, each twice as wide and `falloff` times as strong.
+
+    The kernel has heavy tails, as glare has. Both sides must divide by `2**levels`.
+    """
+    if levels == 0:
+        return image
+    coarse = spread(rescale(image, 0.5), levels=levels - 1, falloff=falloff)
+    return image + falloff * rescale(coarse, 2)
+
+
+def interpolate(table: Float[Array, " entries"], position: Array) -> Array:
+    """Read a table linearly at fractional indices, holding its ends. Faster than `jnp.interp`."""
+    position = jnp.clip(position, 0, len(table) - 1)
+    below = jnp.minimum(position.astype(jnp.int32), len(table) - 2)
+    return take(table, below) + (position - below) * take(jnp.diff(table), below)
+
+
+def take(values: Array, indices: Int[Array, "..."]) -> Array:
+    """Index the first axis with no checks, which on a CPU cost as much as the look-up."""
+    return values.at[indices].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
+def correlate(
+    plane: Float[Array, "height width"],
+    kernels: Float[np.ndarray, "count side side"],
+    step: int = 1,
+) -> Float[Array, "count rows columns"]:
+    """Filter with several square kernels and mirrored edges, keeping every `step`-th sample."""
+    padded = jnp.pad(plane, kernels.shape[-1] // 2, mode="reflect")[None, None]
+    return jax.lax.conv(
+        padded, jnp.asarray(kernels[:, None], plane.dtype), (step, step), "VALID", "highest"
+    )[0]
+
+
+def resize_cubic(planes: Float[Array, "*count height width"], shape: Sequence[int]) -> Array:
+    """Resize the last two axes as MATLAB's `imresize` does; `jax.image` differs at the edges."""
+    for axis, new in zip((-2, -1), shape, strict=True):
+        old = planes.shape[axis]
+        if old == new:
+            continue
+        stretch = max(old / new, 1)
+        centres = (np.arange(new) + 0.5) * old / new - 0.5
+        places = np.floor(centres - 2 * stretch) + 1 + np.arange(np.ceil(4 * stretch))[:, None]
+        weights = cubic_kernel((places - centres) / stretch, -0.5)
+        weights = (weights / weights.sum(0)).astype(np.float32)
+        places = places.astype(np.int32) % (2 * old)
+        mirrored = jnp.asarray(np.minimum(places, 2 * old - 1 - places))
+        rows = jnp.moveaxis(planes, axis, 0)
+        weights = np.expand_dims(weights, tuple(range(2, planes.ndim + 1)))
+        planes = jnp.moveaxis(jnp.sum(take(rows, mirrored) * weights, 0), 0, axis)
+    return planes
+
+
+def cubic_kernel(distance: np.ndarray, alpha: float) -> np.ndarray:
+    """Keys's cubic convolution kernel."""
+    x = np.abs(distance)
+    near = (alpha + 2) * x**3 - (alpha + 3) * x**2 + 1
+    return np.where(x <= 1, near, alpha * (x**3 - 5 * x**2 + 8 * x - 4) * (x < 2))
+
+
+def gaussian_taps(sigma: float, reach: int) -> list[float]:
+    """A sampled Gaussian that sums to 1."""
+    taps = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2)
+    return (taps / taps.sum()).tolist()
+
+
+def stretch_rows(values: Array, start: int | Array, count: int, spacing: float | Array) -> Array:
+    """`count` rows from `start` of `values` enlarged linearly; a row is `spacing` old ones."""
+    last = len(values) - 1
+    position = jnp.clip((start + jnp.arange(count) + 0.5) * spacing - 0.5, 0, last)
+    below = position.astype(jnp.int32)
+    lower, upper = take(values, below), take(values, jnp.minimum(below + 1, last))
+    return lower + jnp.expand_dims(position - below, range(1, values.ndim)) * (upper - lower)
+
+
+def shrink(plane: Float[Array, "height width"], factor: int) -> Float[Array, "rows columns"]:
+    """`block_mean` at any size: the last row and column repeat to fill their blocks."""
+    return block_mean(jnp.pad(plane, [(0, -size % factor) for size in plane.shape], "edge"), factor)
+
+
+def enlarge(
+    plane: Float[Array, "rows columns"], factor: float, shape: Sequence[int]
+) -> Float[Array, "height width"]:
+    """Undo `shrink` bilinearly, up to `shape`."""
+    wide = settle(stretch_rows(plane.T, 0, shape[1], 1 / factor).T)
+    return stretch_rows(wide, 0, shape[0], 1 / factor)
+
+
+def gaussian(plane: Float[Array, "height width"], sigma: float) -> Float[Array, "height width"]:
+    """Blur with mirrored edges. A wide blur runs on a shrunken plane, so it costs no more."""
+    factor = int(sigma / 1.5)
+    if factor < 2:
+        return separable(plane, gaussian_taps(sigma, int(2.5 * sigma + 1)), edges="symmetric")
+    # Shrinking and enlarging blur too, with a variance of a quarter of a small pixel.
+    rest = ((sigma / factor) ** 2 - 0.25) ** 0.5
+    return enlarge(gaussian(shrink(plane, factor), rest), factor, plane.shape)
+
+
+def box_mean(
+    plane: Float[Array, "height width"], reach: Sequence[int]
+) -> Float[Array, "height width"]:
+    """The mean over a window that reaches so far along each axis, and is cut at the edges."""
+    for axis, (size, far) in enumerate(zip(plane.shape, reach, strict=True)):
+        far = min(far, size - 1)
+        inside = np.convolve(np.ones(size, np.float32), np.ones(2 * far + 1, np.float32))[far:][
+            :size
+        ]
+        run = settle(jnp.pad(plane, [(far, far) if a == axis else (0, 0) for a in range(2)]))
+        part = partial(jax.lax.slice_in_dim, axis=axis)
+        # Sums of 1, 4, 16... neighbours make up any width in a few passes.
+        total, start, length, left = 0 * plane, 0, 1, 2 * far + 1
+        while left:
+            for _ in range(left % 4):
+                total, start = total + part(run, start, start + size), start + length
+            if left := left // 4:
+                count = run.shape[axis] - 3 * length
+                run = settle(
+                    jnp.asarray(sum(part(run, i * length, i * length + count) for i in range(4)))
+                )
+                length *= 4
+        plane = settle(total / np.expand_dims(inside, 1 - axis))
+    return plane

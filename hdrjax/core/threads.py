@@ -1,0 +1,44 @@
+"""The one place that starts threads."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
+from typing import TypeVar
+
+T = TypeVar("T")
+U = TypeVar("U")
+AHEAD = 2
+"""Jobs drawn for each worker, so that none waits while an earlier, longer job finishes."""
+_this_thread = threading.local()
+
+
+def cores() -> int:
+    """The cores that this process may use, which under a scheduler are not all of the machine's."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_threads(function: Callable[[T], U], items: Iterable[T], workers: int) -> Iterator[U]:
+    """A lazy `map`, in order, with up to `workers` calls at once.
+
+    Items are drawn only as they are needed. Pools never nest: called from a worker, it runs in
+    that worker. A single item runs in the caller's thread, and so may start workers itself.
+    """
+    rest = iter(items)
+    first = list(islice(rest, 2))
+    if len(first) < 2 or hasattr(_this_thread, "is_worker"):
+        yield from map(function, chain(first, rest))
+        return
+    pool = ThreadPoolExecutor(workers, initializer=lambda: setattr(_this_thread, "is_worker", True))
+    waiting: deque[Future[U]] = deque(pool.submit(function, first.pop(0)) for _ in range(2))
+    try:
+        for item in rest:
+            waiting.append(pool.submit(function, item))
+            if len(waiting) >= AHEAD * workers:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

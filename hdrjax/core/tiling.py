@@ -1,0 +1,74 @@
+"""How an image is cut into tiles of one shape. `executor` runs functions on them."""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Array, Int, Shaped
+
+Position = int | Int[Array, ""]
+
+
+class Place(NamedTuple):
+    """Where a tile's first pixel lies, and the size of the whole image."""
+
+    top: Position
+    left: Position
+    height: Position
+    width: Position
+
+
+class Span(NamedTuple):
+    """Along one axis, a tile begins at `origin` and gives the results from `start` to `stop`."""
+
+    origin: int
+    start: int
+    stop: int
+
+    def kept(self, every: int) -> tuple[slice, slice]:
+        """Where each `every`-th result goes, and where in the tile it comes from."""
+        first = -(-self.start // every)
+        within = slice(first * every - self.origin, self.stop - self.origin, every)
+        return slice(first, -(-self.stop // every)), within
+
+
+class Tiling(NamedTuple):
+    """Tiles shift to stay inside the image, so a function meets the image's real edges."""
+
+    shape: tuple[int, int]
+    """Rows and columns, the halo included."""
+    halo: int = 0
+    """How many pixels away a result may depend on."""
+    wraps: bool = False
+    """Whether the left and the right edge join, as a panorama's do."""
+    saves_memory: bool = False
+    """Whether an array on a device is tiled too. By default it is one tile."""
+
+    def spans(self, height: int, width: int) -> list[tuple[Span, Span]]:
+        """Each tile's rows and columns."""
+
+        def along(size: int, side: int, wraps: bool) -> list[Span]:
+            core = size if size <= side and not wraps else side - 2 * self.halo
+            low, high = (-self.halo, size) if wraps else (0, max(size - side, 0))
+            return [
+                Span(min(max(start - self.halo, low), high), start, min(start + core, size))
+                for start in range(0, size, core)
+            ]
+
+        rows, columns = along(height, self.shape[0], False), along(width, self.shape[1], self.wraps)
+        return list(itertools.product(rows, columns))
+
+    def cut(
+        self, image: Shaped[np.ndarray, "height width channels"], top: int, left: int
+    ) -> Shaped[np.ndarray, "rows columns channels"]:
+        """One tile. An image that is smaller is mirrored to fill it, or with no halo, extended."""
+        rows, columns = self.shape
+        band = image[top : top + rows]
+        if self.wraps:
+            tile = band[:, np.arange(left, left + columns) % image.shape[1]]
+        else:
+            tile = band[:, left : left + columns]
+        if tile.shape[:2] == self.shape:
+            return tile
+        missing = [(0, rows - tile.shape[0]), (0, columns - tile.shape[1]), (0, 0)]
+        return np.pad(tile, missing, "reflect" if self.halo else "edge")

@@ -1,0 +1,1 @@
+"""Where training and test images come from: layouts, downloads and the virtual camera."""

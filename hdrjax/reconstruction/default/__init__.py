@@ -1,0 +1,1 @@
+"""The `default` preset, which the shipped model is of."""

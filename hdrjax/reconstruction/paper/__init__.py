@@ -1,0 +1,1 @@
+"""The `paper` preset: the method as it was published."""

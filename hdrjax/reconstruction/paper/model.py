@@ -1,0 +1,182 @@
+"""The `paper` preset: histogram learning on 12-bit codes, then PixelRL on 16-bit ones."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+from jaxtyping import Array, Float, PRNGKeyArray, UInt16
+
+from hdrjax.colour.levels import midtone_gain
+from hdrjax.colour.transfer import decode_mu_law, decode_srgb, encode_mu_law, unit_range
+from hdrjax.core import executor
+from hdrjax.core.shapes import Plane
+from hdrjax.core.tiling import Place, Tiling
+from hdrjax.reconstruction import agents, histograms
+from hdrjax.reconstruction.model import Decision, Linear, Model, Params, Photo, Response
+from hdrjax.reconstruction.paper.actions import WHITE, Action, act
+from hdrjax.reconstruction.paper.expansion import CODES, expand
+from hdrjax.reconstruction.paper.networks import REACH, CumulativeHistogramNetwork, PixelRL
+from hdrjax.reconstruction.paper.settings import PaperMethod
+
+T = TypeVar("T")
+Curves = UInt16[Array, "channels 4096"]
+Histograms = Float[Array, "channels 4096"]
+State = Float[Array, "height width channels"]
+PEAK = 64.0
+"""The top of the μ-law encoding, in units of the camera's white."""
+WINDOW = 1024
+
+
+def encode(scene: Linear, encoding: str) -> State:
+    """Turn linear light, in units of the camera's white, into 16-bit codes over 65535."""
+    if encoding == "linear":
+        return scene / jnp.maximum(scene.max(), 1e-30)
+    return encode_mu_law(scene / PEAK)
+
+
+def decode(state: State, encoding: str) -> Linear:
+    """Undo `encode`, up to a gain."""
+    return state if encoding == "linear" else PEAK * decode_mu_law(state)
+
+
+class StateDecision(Decision):
+    """The paper's agents work at full size, so their decision holds a value for every sample."""
+
+    linear: Linear
+
+    def tiling(self) -> Tiling:
+        height, width, _ = self.linear.shape[-3:]
+        return Tiling((height, width))
+
+    def apply(self, tile: Photo, place: Place) -> Linear:
+        return self.linear
+
+
+class PaperModel(Model):
+    """R, G and B are separate images. Weights have a first axis of 1 if shared, else of 3.
+
+    Both stages choose among whole codes, so the result has no derivative in the photo or the
+    weights. The networks' own outputs, which training uses, do.
+    """
+
+    method: PaperMethod = struct.field(pytree_node=False)
+    actions: tuple[Action, ...] = struct.field(pytree_node=False)
+
+    @property
+    def _histogram_network(self) -> CumulativeHistogramNetwork:
+        return CumulativeHistogramNetwork(self.method.histogram_widths, self.method.dropout)
+
+    @property
+    def _agents_network(self) -> PixelRL:
+        return PixelRL(self.method.width, len(self.actions))
+
+    def initial_params(self, stage: str, key: PRNGKeyArray) -> Params:
+        def one(key: PRNGKeyArray) -> Params:
+            if stage == "histogram":
+                return dict(self._histogram_network.init(key, jnp.zeros(CODES)))
+            memory = jnp.zeros((1, 1, self.method.width))
+            side = self.method.reward_kernel
+            # Logits of weights that leave an agent nine tenths of its own later rewards.
+            kernel = jnp.zeros((side, side)).at[side // 2, side // 2].set(np.log(9 * side**2))
+            network = self._agents_network.init(key, memory[..., 0], memory)
+            return {"network": network, "reward_kernel": kernel}
+
+        return jax.vmap(one)(jax.random.split(key, 1 if self.method.share_channels else 3))
+
+    def over_channels(self, stage: str, function: Callable[..., T], *channels_first: Any) -> T:
+        """Map `function(weights, ...)` over channels, giving each its weights of one stage."""
+        params = self.params[stage]
+        if self.method.share_channels:
+            shared = jax.tree.map(lambda x: x[0], params)
+            return jax.vmap(partial(function, shared))(*channels_first)
+        return jax.vmap(function)(params, *channels_first)
+
+    def predict_histograms(self, source: Histograms, key: PRNGKeyArray | None = None) -> Histograms:
+        """The network's raw output. A key turns dropout on."""
+
+        def predict(params: Params, cumulative: Array, key: PRNGKeyArray | None) -> Array:
+            rngs = {} if key is None else {"dropout": key}
+            network = self._histogram_network
+            return jnp.asarray(network.apply(params, cumulative, training=bool(rngs), rngs=rngs))
+
+        keys = None if key is None else jax.random.split(key, len(source))
+        return self.over_channels("histogram", predict, source, keys)
+
+    def run_agents(
+        self, params: Params, plane: Plane, key: PRNGKeyArray | None = None
+    ) -> agents.Episode:
+        """Run the agents of one channel, given that channel's weights."""
+
+        def policy(state: Plane, memory: Array) -> tuple[agents.Categorical, Plane, Array]:
+            outputs: Any = self._agents_network.apply(params["network"], state, memory)
+            return agents.Categorical(outputs[0]), outputs[1], outputs[2]
+
+        memory = jnp.zeros((*plane.shape, self.method.width))
+        move = partial(act, actions=self.actions)
+        return agents.rollout(policy, move, plane, memory, steps=self.steps, key=key)
+
+    def _codes(self, photo: Photo) -> UInt16[Array, "height width channels"]:
+        codes = expand(photo, alpha=self.method.alpha)
+        return (
+            codes if self.method.share_channels else jnp.broadcast_to(codes, (*codes.shape[:2], 3))
+        )
+
+    def match(self, photo: Photo, response: Response = "estimate") -> Curves:
+        codes, method = self._codes(photo), self.method
+        if response == "srgb":
+            linear = decode_srgb(jnp.arange(CODES) / (255 * 16))
+            curve = jnp.round(encode(linear, method.encoding) * (CODES - 1)).astype(jnp.uint16)
+            return jnp.tile(curve, (codes.shape[-1], 1))
+        source = histograms.cumulative_histogram(codes)
+        target = histograms.savitzky_golay(
+            self.predict_histograms(source),
+            window=method.smoothing_window,
+            order=method.smoothing_order,
+        )
+        return histograms.matching_curve(source, histograms.running_maximum(target))
+
+    def first_state(self, photo: Photo, curve: Curves) -> State:
+        """Stage 1's result, as the agents get it."""
+        return unit_range(histograms.to_16_bits(histograms.look_up(curve, self._codes(photo))))
+
+    def _run_everywhere(self, state: State, keep: Callable[[agents.Episode], T]) -> T:
+        """One channel and one window at a time, because a pixel takes kilobytes of features."""
+        reach = REACH * self.steps
+
+        side = max(WINDOW, 4 * reach)
+        tiling = Tiling((side, side), halo=reach, saves_memory=True)
+
+        def on_tile(tile: State, _: Place, params: Params) -> T:
+            kept = keep(self.run_agents(params, tile[..., 0]))
+            pixels_first: T = jax.tree.map(lambda x: jnp.moveaxis(x, (-2, -1), (0, 1)), kept)
+            return pixels_first
+
+        def channel(index: Array) -> T:
+            params = jax.tree.map(lambda x: x[index % len(x)], self.params["agents"])
+            results = executor.map_tiles(on_tile, state[..., index, None], params, tiling)
+            steps_first: T = jax.tree.map(lambda x: jnp.moveaxis(x, (0, 1), (-2, -1)), results)
+            return steps_first
+
+        results = jax.lax.map(channel, jnp.arange(state.shape[-1]))
+        channels_last: T = jax.tree.map(lambda x: jnp.moveaxis(x, 0, -1), results)
+        return channels_last
+
+    def refine(self, photo: Photo, curve: Curves) -> agents.Episode:
+        state = self.first_state(photo, curve)
+        return self._run_everywhere(state, lambda e: e) if self.steps else agents.no_steps(state)
+
+    def final_state(self, photo: Photo, curve: Curves) -> State:
+        state = self.first_state(photo, curve)
+        return self._run_everywhere(state, lambda e: e.states[-1]) if self.steps else state
+
+    def decision_at(self, photo: Photo, curve: Curves, state: State) -> StateDecision:
+        linear = decode(state, self.method.encoding)
+        encoded, rgb = (jnp.broadcast_to(x, (*x.shape[:2], 3)) for x in (unit_range(photo), linear))
+        gain = midtone_gain(encoded, rgb, decode_srgb(encoded))
+        greys = decode(histograms.to_16_bits(curve[:, ::16]) / WHITE, self.method.encoding)
+        image = linear if linear.shape == photo.shape else linear.mean(-1, keepdims=True)
+        return StateDecision(gain * greys.mean(0), (gain * image).astype(jnp.float32))

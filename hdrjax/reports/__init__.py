@@ -1,0 +1,1 @@
+"""Tables, sheets of pictures and HTML pages, for both benchmarks and for notebooks."""

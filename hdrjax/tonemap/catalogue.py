@@ -1,0 +1,101 @@
+"""The built-in operators, and the checks of their options."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from functools import partial
+from types import MappingProxyType
+from typing import Any
+
+import jax
+import numpy as np
+
+from hdrjax.core.errors import unknown
+from hdrjax.core.limits import build
+from hdrjax.tonemap import (
+    appearance,
+    curves,
+    display,
+    frameworks,
+    gradients,
+    layers,
+    perceptual,
+    surrounds,
+)
+from hdrjax.tonemap.operator import LIT_ROOM, Operator
+
+Choice = str | Callable[..., Any]
+"""A name in `OPERATORS`, an `Operator` or a function."""
+
+_ALL: tuple[Operator, ...] = (
+    surrounds.ashikhmin,
+    curves.best_exposure,
+    curves.drago,
+    layers.durand,
+    curves.exponential,
+    gradients.fattal,
+    surrounds.ferradans,
+    perceptual.ferwerda,
+    layers.gu,
+    curves.kim_kautz,
+    frameworks.krawczyk,
+    appearance.kuang,
+    gradients.lischinski,
+    layers.local_laplacian,
+    curves.logarithmic,
+    curves.mai,
+    gradients.mantiuk06,
+    display.mantiuk08,
+    surrounds.mshist,
+    curves.normalize,
+    perceptual.pattanaik,
+    layers.photomatix,
+    curves.reinhard,
+    perceptual.reinhard_devlin,
+    surrounds.reinhard_local,
+    curves.schlick,
+    perceptual.tumblin,
+    perceptual.van_hateren,
+    perceptual.ward_global,
+)
+OPERATORS: Mapping[str, Operator] = MappingProxyType({op.name: op for op in _ALL})
+
+
+def find(choice: Choice) -> tuple[Operator, dict[str, Any]]:
+    """The record of a choice, and the options that `functools.partial` has bound to it."""
+    if isinstance(choice, Operator):
+        return choice, {}
+    if isinstance(choice, partial) and isinstance(choice.func, Operator) and not choice.args:
+        return choice.func, choice.keywords
+    if callable(choice):
+        wrapped = inspect.unwrap(choice, stop=lambda inner: isinstance(inner, Operator))
+        return Operator(
+            choice, level=wrapped.level if isinstance(wrapped, Operator) else LIT_ROOM
+        ), {}
+    if choice not in OPERATORS:
+        raise unknown("operator", str(choice), OPERATORS)
+    return OPERATORS[choice], {}
+
+
+def label(name: str) -> str:
+    """An operator's name as it is listed and reported."""
+    return OPERATORS[name].label if name in OPERATORS else name
+
+
+def parameters(operator: Choice) -> dict[str, Any]:
+    """An operator's options, with their defaults."""
+    record, bound = find(operator)
+    _, *rest = inspect.signature(record).parameters.values()
+    return {parameter.name: parameter.default for parameter in rest} | bound
+
+
+def checked_options(operator: Operator, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Refuse options that a built-in operator lacks, or values outside their limits."""
+    checked = dict(options)
+    if operator in _ALL:
+        kinds = inspect.signature(operator).parameters
+        for name, value in options.items():
+            if name not in parameters(operator):
+                raise unknown(f"parameter of {operator.name}", name, parameters(operator))
+            if not isinstance(value, jax.Array):
+                checked[name] = build(kinds[name].annotation, np.asarray(value).tolist(), name)
+    return checked

@@ -1,0 +1,104 @@
+"""The one record that describes a tone mapper."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float
+
+from hdrjax.core.shapes import Plane, Scalar
+from hdrjax.core.statistics import sample
+from hdrjax.tonemap.parts import Rgb, key_of, light_of
+
+Values = dict[str, Any]
+"""What a global operator has decided: arrays, by the names of its `apply`'s arguments."""
+LIT_ROOM = 30.0
+"""The geometric mean of a lit room, in cd/m²."""
+
+
+class Statistics(NamedTuple):
+    """Luminance at an even grid of pixels, and its extremes over all of them.
+
+    Samples that are not `present` are padding, and black.
+    """
+
+    light: Plane
+    present: Bool[Array, "height width"]
+    darkest: Scalar
+    brightest: Scalar
+    surroundings: Float[Array, "height width planes"] | None
+    """What the operator's `surroundings` gives at those pixels."""
+
+    @property
+    def key(self) -> Scalar:
+        return key_of(self.light)
+
+
+class Surroundings(NamedTuple):
+    """Filters of the luminance, with mirrored edges and within `reach` pixels."""
+
+    filter: Callable[[Plane], Float[Array, "height width planes"]]
+    reach: int
+
+
+@dataclass(frozen=True)
+class Operator:
+    """A tone mapper. Called on linear Rec.709 in cd/m², it gives display-encoded values.
+
+    Attributes:
+        apply: From a `(height, width, 3)` image, and options by keyword, to the picture.
+        decide: For a global operator, from `Statistics` and the options to the keywords of
+            `apply`, which then treats each pixel alone.
+        surroundings: What `decide` needs to know of each sample's neighbours.
+        level: The cd/m² at which `scale="auto"` puts the geometric mean.
+        label: Its name in tables. By default, its function's.
+        source: Where it was published.
+    """
+
+    apply: Callable[..., Rgb]
+    decide: Callable[..., Values] | None = None
+    surroundings: Surroundings | None = None
+    level: float = LIT_ROOM
+    label: str = ""
+    source: str = ""
+
+    def __post_init__(self) -> None:
+        # It stands in for the function that takes its options, in `help` and in `inspect`.
+        function = self.decide or self.apply
+        summary, _, rest = (function.__doc__ or "").partition("\n")
+        name = getattr(function, "__name__", type(function).__name__)
+        cited = f"{summary.removesuffix('.')} ({self.source})." if self.source else summary
+        vars(self).update(
+            __wrapped__=function,
+            __name__=name,
+            __doc__=f"{cited}\n{rest}",
+            label=self.label or name,
+        )
+
+    @property
+    def name(self) -> str:
+        """Its key in `OPERATORS`."""
+        return str(vars(self)["__name__"])
+
+    def __call__(self, rgb: Rgb, **options: Any) -> Rgb:
+        if self.decide is None:
+            return self.apply(rgb, **options)
+        light = light_of(rgb)
+        around = self.surroundings and sample(self.surroundings.filter(light))
+        grid = sample(light)
+        scene = Statistics(grid, jnp.ones(grid.shape, bool), light.min(), light.max(), around)
+        return self.apply(rgb, **self.decide(scene, **options))
+
+
+def local_operator(**fields: Any) -> Callable[[Callable[..., Rgb]], Operator]:
+    """Make an `Operator` of a function that needs the whole image."""
+    return functools.partial(Operator, **fields)
+
+
+def global_operator(
+    apply: Callable[..., Rgb], **fields: Any
+) -> Callable[[Callable[..., Values]], Operator]:
+    """Make an `Operator` of the function that decides on the arguments of `apply`."""
+    return functools.partial(Operator, apply, **fields)

@@ -1,0 +1,67 @@
+"""The settings of a model and of its training. The presets in `configs/` explain and set each."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Generic, Literal, TypeVar
+
+from hdrjax.core.limits import Count, Fraction, Positive, Rule, Share, Weight, Whole
+from hdrjax.data.camera_settings import Camera
+from hdrjax.reconstruction.default.settings import DefaultMethod
+from hdrjax.reconstruction.paper.settings import PaperMethod
+
+
+@dataclass(frozen=True)
+class Data:
+    validation_share: Fraction
+    views_per_scene: Count
+
+
+@dataclass(frozen=True)
+class Schedule:
+    length: Whole
+    unit: Literal["steps", "epochs"]
+    save_every: Count
+    batch: Count
+    validation_examples: Count
+    optimiser: Literal["adamw", "muon"]
+    learning_rate: Positive
+    decay: Literal["constant", "cosine", "polynomial"]
+    warmup: Annotated[float, Rule("at least 0 and under 1", lambda x: 0 <= x < 1)]
+    weight_decay: Weight
+    clip_gradients: Weight
+
+
+@dataclass(frozen=True)
+class AgentSchedule(Schedule):
+    discount: Share
+    value_weight: Weight
+    entropy_weight: Weight
+
+
+PresetMethod = TypeVar("PresetMethod", DefaultMethod, PaperMethod)
+METHODS: dict[str, type] = {"default": DefaultMethod, "paper": PaperMethod}
+VERSION = 2
+
+
+@dataclass(frozen=True)
+class Config(Generic[PresetMethod]):
+    version: int
+    preset: str
+    seed: Whole
+    method: PresetMethod
+    data: Data
+    camera: Camera
+    histogram: Schedule
+    agents: AgentSchedule
+
+
+def differences(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") -> list[str]:
+    """Describe each value that differs between two nested tables."""
+    found = []
+    for key in {**old, **new}:
+        was, now = old.get(key), new.get(key)
+        if isinstance(was, Mapping) and isinstance(now, Mapping):
+            found += differences(was, now, f"{prefix}{key}.")
+        elif was != now:
+            found.append(f"{prefix}{key} was {was!r}, is {now!r}")
+    return found

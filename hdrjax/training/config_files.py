@@ -1,0 +1,78 @@
+"""Reading run configs: strict TOML over a preset."""
+
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from hdrjax.core.errors import InputError, unknown
+from hdrjax.core.limits import build
+from hdrjax.files.disk import PathLike, blaming, read_text
+from hdrjax.training.config import METHODS, VERSION, Config
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the checkout's configs/ inside the package.
+PRESETS = _PACKAGE / "presets" if (_PACKAGE / "presets").is_dir() else _PACKAGE.parent / "configs"
+
+_FIRST_SCHEDULE = {"save_every": 1500, "optimiser": "adamw", "learning_rate": 0.002}
+_FIRST_DEFAULT = {
+    "method": {"histogram_width": 192, "widths": [16, 24, 32, 48, 64]},
+    "camera": {"plain_weight": 1, "typical": 0, "veil": 0},
+    "histogram": {"batch": 16, "weight_decay": 0.05, **_FIRST_SCHEDULE},
+    "agents": {"length": 9000, "weight_decay": 0.02, **_FIRST_SCHEDULE},
+}
+"""Where version 1's default preset differed from today's. Its paper preset did not."""
+
+
+def _read_table(path: Path) -> dict[str, Any]:
+    with blaming(path, tomllib.TOMLDecodeError):
+        return tomllib.loads(read_text(path))
+
+
+def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        both_tables = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        merged[key] = _merged(base[key], value) if both_tables else value
+    return merged
+
+
+def parse_change(change: str) -> dict[str, Any]:
+    """Turn `a.b=value` into nested tables."""
+    key, equals, text = change.partition("=")
+    if not equals:
+        raise InputError(f"{change!r} is not of the form key=value")
+    try:
+        value = tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        try:
+            value = float(text)  # TOML has no .5 or 5.
+        except ValueError:
+            value = text.strip()  # a shell has taken the quotes off
+    for name in reversed(key.strip().split(".")):
+        value = {name: value}
+    return dict(value)
+
+
+def read_config(source: PathLike, changes: Iterable[str] = ()) -> Config[Any]:
+    """Read a TOML file, or a preset by name, and apply `changes` such as `"agents.batch=16"`."""
+    presets = {path.stem: path for path in sorted(PRESETS.glob("*.toml"))}
+    path = Path(source)
+    if not path.is_file() and not path.suffix and len(path.parts) == 1:
+        if path.name not in presets:
+            raise unknown("preset", path.name, presets)
+        path = presets[path.name]
+    table = _read_table(path)
+    for change in changes:
+        table = _merged(table, parse_change(change))
+    with blaming(source):
+        version, preset = table.pop("version", VERSION), str(table.get("preset", "default"))
+        if version not in (1, VERSION):
+            raise InputError(f"is a config of version {version!r}; upgrade hdrjax")
+        if preset not in METHODS:
+            raise unknown("preset", preset, METHODS)
+        if (version, preset) == (1, "default"):
+            table = _merged(_FIRST_DEFAULT, table)
+        table = _merged(_read_table(presets[preset]), table)
+        config: Config[Any] = build(Config, table, "", method=METHODS[preset])
+    return config
