@@ -22,7 +22,7 @@ SHIPPED_WEIGHTS = Path(__file__).with_name("default.npz")
 
 @cache
 def _shipped_model() -> Model:
-    return read_weights(SHIPPED_WEIGHTS)
+    return read_weights(SHIPPED_WEIGHTS, is_shipped=True)
 
 
 def load(path: PathLike | None = None, *, actions: ActionTable | None = None) -> Model:

@@ -57,6 +57,12 @@ def _on_this_device(function: Callable[[T], U], items: Iterable[T]) -> list[U]:
     return list(in_threads(call, items, TILE_WORKERS))
 
 
+def to_device(tree: T) -> T:
+    """Arrays that may be kept, and used anywhere later, even if the caller is being traced."""
+    with jax.core.eval_context():
+        return jax.device_put(tree)
+
+
 def over_devices(function: Callable[[T], U], items: Iterable[T], workers: int) -> Iterator[U]:
     """`in_threads`, where the items take turns on the local devices."""
     devices = jax.local_devices()

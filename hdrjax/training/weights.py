@@ -8,13 +8,15 @@ from pathlib import Path
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
 
-from hdrjax.core.errors import InputError
+from hdrjax.core import executor
+from hdrjax.core.errors import InputError, first_few, unknown
 from hdrjax.core.limits import build
-from hdrjax.files.disk import PathLike, atomic, blaming
-from hdrjax.reconstruction import ActionTable, Model, Params, create_model
+from hdrjax.files.disk import PathLike, atomic, blaming, decoding
+from hdrjax.reconstruction import ActionTable, Model, create_model
 from hdrjax.training.config import METHODS
 
 VERSION = 1
@@ -39,28 +41,68 @@ def _locate(path: PathLike) -> Path:
     return Path(path, BEST)
 
 
-def _read(path: Path) -> tuple[Any, Params]:
+def _read(path: Path) -> tuple[Any, dict[str, np.ndarray]]:
     with path.open("rb") as file:
         if not zipfile.is_zipfile(file):
             raise InputError("is not an hdrjax weights file, or is cut short")
         file.seek(0)
-        arrays = dict(np.load(file, allow_pickle=False))
+        with decoding():
+            arrays = dict(np.load(file, allow_pickle=False))
     if "hdrjax" not in arrays:
         raise InputError("is not an hdrjax weights file")
-    header = json.loads(arrays.pop("hdrjax").item())
-    if header["version"] != VERSION:
-        raise InputError(f"holds weights of version {header['version']}; upgrade hdrjax")
-    method = build(METHODS[header["preset"]], header["method"], "method")
-    return method, unflatten_dict(arrays, sep="/")
+    with decoding():
+        header = dict(json.loads(arrays.pop("hdrjax").item()))
+    if header.get("version") != VERSION:
+        raise InputError(f"holds weights of version {header.get('version')}; upgrade hdrjax")
+    preset = str(header.get("preset"))
+    if preset not in METHODS:
+        raise unknown("preset", preset, METHODS)
+    method = build(METHODS[preset], header.get("method"), "method")
+    return method, {name: _as_numbers(name, array) for name, array in arrays.items()}
 
 
-def read_weights(path: PathLike, *, actions: ActionTable | None = None) -> Model:
-    """Read a weights file, or a run folder's best weights. Nothing in the file is executed."""
+def _as_numbers(name: str, array: np.ndarray) -> np.ndarray:
+    # NumPy has no bfloat16 of its own, and stores one as two plain bytes.
+    array = array.view(jnp.bfloat16) if array.dtype == "V2" else array
+    if not jnp.issubdtype(array.dtype, jnp.floating):
+        raise InputError(f"{name} is {array.dtype}, not floating point")
+    if not np.isfinite(array).all():
+        raise InputError(f"{name} holds NaN or infinite values")
+    return array
+
+
+def _check_architecture(untrained: Model, arrays: dict[str, np.ndarray]) -> None:
+    """Stage 2 may be left out whole. Anything else must have the shape that the settings give."""
+    has_agents = any(name.startswith("agents/") for name in arrays)
+    stages = ("histogram", "agents") if has_agents else ("histogram",)
+    params = jax.eval_shape(
+        lambda: {stage: untrained.initial_params(stage, jax.random.key(0)) for stage in stages}
+    )
+    wanted = flatten_dict(params, sep="/")
+    problems = [f"{name} is missing" for name in wanted if name not in arrays]
+    for name, array in arrays.items():
+        if name not in wanted:
+            problems.append(f"{name} has no place")
+        elif array.shape != wanted[name].shape:
+            problems.append(f"{name} has shape {array.shape}, not {wanted[name].shape}")
+    if problems:
+        raise InputError(f"does not fit its architecture: {first_few(problems, 2)}")
+
+
+def read_weights(
+    path: PathLike, *, actions: ActionTable | None = None, is_shipped: bool = False
+) -> Model:
+    """Read a weights file, or a run folder's best weights. Nothing in the file is executed.
+
+    Checking the architecture takes a trace of the networks, which shipped weights are spared.
+    """
     path = _locate(path)
-    # A model may be loaded, and kept, while a caller's function is being traced.
-    with blaming(path), jax.ensure_compile_time_eval():
-        method, params = _read(path)
-        return create_model(method, jax.device_put(params), actions=actions)
+    with blaming(path):
+        method, arrays = _read(path)
+        untrained = create_model(method, {}, actions=actions)
+        if not is_shipped:
+            _check_architecture(untrained, arrays)
+    return untrained.replace(params=executor.to_device(unflatten_dict(arrays, sep="/")))
 
 
 def copy_weights(source: PathLike, target: PathLike) -> None:
