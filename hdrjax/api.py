@@ -15,14 +15,14 @@ from hdrjax.reconstruction import ActionTable, Decision, Model, Response, Trace
 from hdrjax.reconstruction.agents import Reward, squared_error_drop
 from hdrjax.reconstruction.model import apply_decision
 from hdrjax.training.config import Config
-from hdrjax.training.weights import read_weights, write_weights
+from hdrjax.training.weights import SHIPPED, read_weights, write_weights
 
-SHIPPED_WEIGHTS = Path(__file__).with_name("default.npz")
+SHIPPED_WEIGHTS = SHIPPED["default"]
 
 
 @cache
 def _shipped_model() -> Model:
-    return read_weights(SHIPPED_WEIGHTS, is_shipped=True)
+    return read_weights(SHIPPED_WEIGHTS)
 
 
 def load(path: PathLike | None = None, *, actions: ActionTable | None = None) -> Model:
@@ -116,6 +116,7 @@ def train(
     data: PathLike,
     out: PathLike,
     *,
+    init: Model | PathLike | None = None,
     actions: ActionTable | None = None,
     reward: Reward = squared_error_drop,
 ) -> Model:
@@ -125,6 +126,8 @@ def train(
         config: A TOML file, a preset's name, or the result of `read_config`.
         data: A folder of HDR files or of pairs.
         out: The run folder.
+        init: The model to start from, or what `load` takes. By default, the config's `init`. A
+            stage whose `length` is 0 keeps these weights as they are.
         actions: For the `paper` preset, a table of actions to use instead of the config's.
         reward: From the agents' states before and after a step, and their target, to their rewards.
     """
@@ -132,4 +135,4 @@ def train(
     from hdrjax.training.config_files import read_config
 
     config = config if isinstance(config, Config) else read_config(config)
-    return trainer.train(config, Path(data), Path(out), actions=actions, reward=reward)
+    return trainer.train(config, Path(data), Path(out), init=init, actions=actions, reward=reward)

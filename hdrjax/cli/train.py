@@ -8,10 +8,13 @@ from hdrjax.core.errors import InputError
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "config", help="a TOML file, or a preset: default, paper, paper_narrow or quick"
+        "config", help="a TOML file, or a preset: default, finetune, paper, paper_narrow or quick"
     )
     parser.add_argument("--data", type=Path, required=True, help="a folder of HDR files or pairs")
     parser.add_argument("--out", type=Path, required=True, help="the run folder")
+    parser.add_argument(
+        "--init", metavar="MODEL", help="start from these weights: default, a run or a file"
+    )
     parser.add_argument(
         "--set",
         action="extend",
@@ -44,5 +47,5 @@ def run(options: argparse.Namespace) -> int:
 
     if options.distributed or options.coordinator:
         devices.join_hosts(*by_hand)
-    api.train(config, options.data, options.out)
+    api.train(config, options.data, options.out, init=options.init)
     return 0

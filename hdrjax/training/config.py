@@ -1,7 +1,7 @@
 """The settings of a model and of its training. The presets in `configs/` explain and set each."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from hdrjax.core.limits import Count, Fraction, Positive, Rule, Share, Weight, Whole
@@ -40,7 +40,7 @@ class AgentSchedule(Schedule):
 
 PresetMethod = TypeVar("PresetMethod", DefaultMethod, PaperMethod)
 METHODS: dict[str, type] = {"default": DefaultMethod, "paper": PaperMethod}
-VERSION = 2
+VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -48,11 +48,18 @@ class Config(Generic[PresetMethod]):
     version: int
     preset: str
     seed: Whole
+    init: str
     method: PresetMethod
     data: Data
     camera: Camera
     histogram: Schedule
     agents: AgentSchedule
+    stated: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    """The settings of `method` that were written out. The others give way to those of `init`."""
+
+    def as_table(self) -> dict[str, Any]:
+        """Every setting, as in a TOML file."""
+        return {name: value for name, value in asdict(self).items() if name != "stated"}
 
 
 def differences(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") -> list[str]:

@@ -15,13 +15,15 @@ _PACKAGE = Path(__file__).parents[1]
 PRESETS = _PACKAGE / "presets" if (_PACKAGE / "presets").is_dir() else _PACKAGE.parent / "configs"
 
 _FIRST_SCHEDULE = {"save_every": 1500, "optimiser": "adamw", "learning_rate": 0.002}
-_FIRST_DEFAULT = {
-    "method": {"histogram_width": 192, "widths": [16, 24, 32, 48, 64]},
-    "camera": {"plain_weight": 1, "typical": 0, "veil": 0},
-    "histogram": {"batch": 16, "weight_decay": 0.05, **_FIRST_SCHEDULE},
-    "agents": {"length": 9000, "weight_decay": 0.02, **_FIRST_SCHEDULE},
+_EARLIER: dict[tuple[int, str], dict[str, Any]] = {
+    (1, "default"): {
+        "method": {"histogram_width": 192, "widths": [16, 24, 32, 48, 64]},
+        "camera": {"plain_weight": 1, "typical": 0, "veil": 0},
+        "histogram": {"batch": 16, "weight_decay": 0.05, **_FIRST_SCHEDULE},
+        "agents": {"length": 9000, "weight_decay": 0.02, **_FIRST_SCHEDULE},
+    },
 }
-"""Where version 1's default preset differed from today's. Its paper preset did not."""
+"""By version and preset, where the preset differed from that of the next version."""
 
 
 def _read_table(path: Path) -> dict[str, Any]:
@@ -67,12 +69,13 @@ def read_config(source: PathLike, changes: Iterable[str] = ()) -> Config[Any]:
         table = _merged(table, parse_change(change))
     with blaming(source):
         version, preset = table.pop("version", VERSION), str(table.get("preset", "default"))
-        if version not in (1, VERSION):
+        if version not in range(1, VERSION + 1):
             raise InputError(f"is a config of version {version!r}; upgrade hdrjax")
         if preset not in METHODS:
             raise unknown("preset", preset, METHODS)
-        if (version, preset) == (1, "default"):
-            table = _merged(_FIRST_DEFAULT, table)
-        table = _merged(_read_table(presets[preset]), table)
+        stated = list(table["method"]) if isinstance(table.get("method"), Mapping) else []
+        for earlier in range(int(version), VERSION):
+            table = _merged(_EARLIER.get((earlier, preset), {}), table)
+        table = _merged(_read_table(presets[preset]), table) | {"stated": stated}
         config: Config[Any] = build(Config, table, "", method=METHODS[preset])
     return config

@@ -119,8 +119,9 @@ def train_stage(run: RunFolder, model: Model, name: str, stage: Stage) -> None:
     validate = _make_validation(stage, schedule, run.config.seed)
 
     @jax.jit
-    def initial_state() -> State:
-        params = model.initial_params(name, jax.random.fold_in(jax.random.key(seed[0]), seed[1]))
+    def initial_state(given: Params | None) -> State:
+        key = jax.random.fold_in(jax.random.key(seed[0]), seed[1])
+        params = given or model.initial_params(name, key)
         return {"params": params, "optimiser": optimiser.init(params)}
 
     def load(step: int) -> Batch:
@@ -137,7 +138,7 @@ def train_stage(run: RunFolder, model: Model, name: str, stage: Stage) -> None:
     with closing(Checkpoints(run.checkpoints(name))) as checkpoints, _noting_sigterm() as sigterm:
         if checkpoints.step >= steps:
             return
-        start, state, best = 0, jax.device_get(initial_state()), None
+        start, state, best = 0, jax.device_get(initial_state(model.params.get(name))), None
         if checkpoints.step:
             start, state, best = checkpoints.restore(state)
         run.log.begin(name, start, steps)

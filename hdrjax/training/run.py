@@ -1,6 +1,5 @@
 """A run folder: what it holds, and the checks that keep one run from overwriting another."""
 
-import dataclasses
 import hashlib
 import json
 import os
@@ -90,9 +89,9 @@ class RunFolder:
     def _claim(self, inputs: dict[str, str]) -> None:
         """Start a new run here, or check that the one here is the same run."""
         record = self._read_record() if self._record.exists() else {"starts": []}
-        config_path, settings = self.folder / "config.toml", dataclasses.asdict(self.config)
+        config_path, settings = self.folder / "config.toml", self.config.as_table()
         if (self.folder / BEST).exists() or any(self.folder.glob("checkpoints/*/*")):
-            stored = dataclasses.asdict(read_config(config_path))
+            stored = read_config(config_path).as_table()
             if changes := differences(stored | record["inputs"], settings | inputs):
                 raise InputError(f"{self.folder}: holds another run: {first_few(changes)}")
             if record["done"]:

@@ -16,29 +16,38 @@ from hdrjax.core import executor
 from hdrjax.core.errors import InputError, first_few, unknown
 from hdrjax.core.limits import build
 from hdrjax.files.disk import PathLike, atomic, blaming, decoding
-from hdrjax.reconstruction import ActionTable, Model, create_model
+from hdrjax.reconstruction import ActionTable, Model, Params, create_model
 from hdrjax.training.config import METHODS
 
 VERSION = 1
 BEST = "best.npz"
 """The name of the weights file in a run folder."""
+SHIPPED = {name: Path(__file__).parents[1] / f"{name}.npz" for name in ("default",)}
+
+
+def preset_of(model: Model) -> str:
+    """The name of the preset that a model is of."""
+    return next(name for name, kind in METHODS.items() if isinstance(model.method, kind))
 
 
 def write_weights(path: PathLike, model: Model) -> None:
     """Write a model as one file, which `hdrjax.load` opens."""
-    preset = next(name for name, kind in METHODS.items() if isinstance(model.method, kind))
-    header = {"version": VERSION, "preset": preset, "method": dataclasses.asdict(model.method)}
+    method = dataclasses.asdict(model.method)
+    header = {"version": VERSION, "preset": preset_of(model), "method": method}
     arrays = flatten_dict(jax.device_get(model.params), sep="/")
     with atomic(path) as file:
         np.savez(file, hdrjax=json.dumps(header), **arrays)
 
 
 def _locate(path: PathLike) -> Path:
-    if not Path(path).is_dir():
-        return Path(path)
-    if not Path(path, BEST).exists():
+    """The weights file that a path means. A shipped model's name counts if there is no such run."""
+    if Path(path, BEST).exists():
+        return Path(path, BEST)
+    if str(path) in SHIPPED and not Path(path).is_file():
+        return SHIPPED[str(path)]
+    if Path(path).is_dir():
         raise InputError(f"{path}: is not a run folder, or its run has saved no weights yet")
-    return Path(path, BEST)
+    return Path(path)
 
 
 def _read(path: Path) -> tuple[Any, dict[str, np.ndarray]]:
@@ -71,10 +80,10 @@ def _as_numbers(name: str, array: np.ndarray) -> np.ndarray:
     return array
 
 
-def _check_architecture(untrained: Model, arrays: dict[str, np.ndarray]) -> None:
+def check_architecture(untrained: Model, weights: Params) -> None:
     """Stage 2 may be left out whole. Anything else must have the shape that the settings give."""
-    has_agents = any(name.startswith("agents/") for name in arrays)
-    stages = ("histogram", "agents") if has_agents else ("histogram",)
+    arrays = flatten_dict(weights, sep="/")
+    stages = ("histogram", "agents") if "agents" in weights else ("histogram",)
     params = jax.eval_shape(
         lambda: {stage: untrained.initial_params(stage, jax.random.key(0)) for stage in stages}
     )
@@ -89,9 +98,7 @@ def _check_architecture(untrained: Model, arrays: dict[str, np.ndarray]) -> None
         raise InputError(f"does not fit its architecture: {first_few(problems, 2)}")
 
 
-def read_weights(
-    path: PathLike, *, actions: ActionTable | None = None, is_shipped: bool = False
-) -> Model:
+def read_weights(path: PathLike, *, actions: ActionTable | None = None) -> Model:
     """Read a weights file, or a run folder's best weights. Nothing in the file is executed.
 
     Checking the architecture takes a trace of the networks, which shipped weights are spared.
@@ -100,9 +107,10 @@ def read_weights(
     with blaming(path):
         method, arrays = _read(path)
         untrained = create_model(method, {}, actions=actions)
-        if not is_shipped:
-            _check_architecture(untrained, arrays)
-    return untrained.replace(params=executor.to_device(unflatten_dict(arrays, sep="/")))
+        params = unflatten_dict(arrays, sep="/")
+        if path not in SHIPPED.values():
+            check_architecture(untrained, params)
+    return untrained.replace(params=executor.to_device(params))
 
 
 def copy_weights(source: PathLike, target: PathLike) -> None:

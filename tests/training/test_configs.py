@@ -17,7 +17,7 @@ def test_a_config_of_version_1_keeps_the_values_of_its_preset(tmp_path):
     whole = read_config(Path(__file__).with_name("default_1.toml"))
     (tmp_path / "a.toml").write_text("version = 1")
     assert read_config(tmp_path / "a.toml") == whole
-    assert (whole.version, whole.histogram.optimiser, whole.agents.optimiser) == (2, *["adamw"] * 2)
+    assert (whole.version, whole.histogram.optimiser, whole.agents.optimiser) == (3, *["adamw"] * 2)
     assert (whole.camera.veil, whole.camera.typical, whole.camera.plain_weight) == (0, 0, 1)
     assert read_config(tmp_path / "a.toml", ["agents.length=7"]).agents.length == 7
 
@@ -35,7 +35,7 @@ def test_a_config_of_version_1_keeps_the_values_of_its_preset(tmp_path):
         ("agents=3", "table"),
         ("method.view=100", "multiple of 32"),
         ("camera.field_of_view=[90, 40]", "lower first"),
-        ("version=3", "upgrade"),
+        ("version=4", "upgrade"),
         ("preset=papre", "paper"),
         ("seed", "key=value"),
     ],

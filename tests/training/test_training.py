@@ -210,3 +210,12 @@ def test_the_default_preset_learns_from_a_mixed_folder(command, tmp_path):
     assert (status, "2 training and 1 validation images" in printed) == (0, True)
     last = {r["stage"]: r for r in records(tmp_path / "run") if "error" in r}
     assert [last[stage]["error"] < 0.9 * last[stage]["baseline"] for stage in last] == [True, True]
+
+
+def test_a_frozen_stage_keeps_its_initial_weights(pairs, finished, tmp_path):
+    init = hdrjax.load(finished)
+    model = hdrjax.train(
+        hdrjax.read_config(TINY, ["histogram.length=0"]), pairs, tmp_path, init=init
+    )
+    jax.tree.map(np.testing.assert_array_equal, model.params["histogram"], init.params["histogram"])
+    assert {record["stage"] for record in records(tmp_path)} == {"agents"}
