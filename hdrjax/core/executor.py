@@ -58,8 +58,8 @@ def _on_this_device(function: Callable[[T], U], items: Iterable[T]) -> list[U]:
 
 
 def to_device(tree: T) -> T:
-    """Arrays that may be kept, and used anywhere later, even if the caller is being traced."""
-    with jax.core.eval_context():
+    """Arrays that may be kept, and used anywhere later, whatever trace or mesh is in force now."""
+    with jax.core.eval_context(), jax.set_mesh(None):
         return jax.device_put(tree)
 
 
@@ -83,12 +83,14 @@ def over_batch(function: Callable[..., T], axes: int) -> Callable[..., T]:
         function = jax.vmap(function)
 
     def mapped(*trees: Tree) -> T:
-        shardings = (jax.typeof(leaf).sharding for leaf in jax.tree.leaves(trees))
-        sharding = next((each for each in shardings if any(each.spec)), None)
-        if sharding is None:
+        shardings = [jax.typeof(leaf).sharding for leaf in jax.tree.leaves(trees)]
+        sharding = max(shardings, key=lambda each: (any(each.spec), bool(each.mesh.explicit_axes)))
+        if not sharding.mesh.explicit_axes:
             return function(*trees)
         mesh, spec = sharding.mesh, PartitionSpec(*tuple(sharding.spec)[:axes])
         with jax.sharding.use_abstract_mesh(mesh):
+            if not any(spec):  # or a caller's `vmap` hides the sharded axis, so XLA must place it
+                return jax.sharding.auto_axes(function, out_sharding=spec)(*trees)
             shards = jax.shard_map(function, in_specs=spec, out_specs=spec, check_vma=False)
             return shards(*jax.reshard(trees, NamedSharding(mesh, spec)))
 
