@@ -22,6 +22,7 @@ from jax.sharding import NamedSharding, PartitionSpec
 from jaxtyping import Array, Bool, Shaped
 
 from hdrjax.core.cpu import aligned_empty
+from hdrjax.core.shapes import loop_start
 from hdrjax.core.statistics import SAMPLE
 from hdrjax.core.threads import in_threads
 from hdrjax.core.tiling import Place, Span, Tiling
@@ -157,8 +158,9 @@ def _tiles_in_a_loop(apply: Apply, image: Array, decision: Tree, tiling: Tiling)
         return jax.tree.map(paste, results, apply(tile, Place(*origin, *size), decision)), None
 
     kinds = jax.eval_shape(apply, image, Place(0, 0, *size), decision)
+    empty = jax.tree.map(lambda kind: jnp.zeros(kind.shape, kind.dtype), kinds)
     corners = jnp.asarray(spans[..., 0]), jnp.asarray(np.minimum(spans[..., 1], size - core))
-    return jax.lax.scan(fill, jax.tree.map(jnp.zeros_like, kinds), corners)[0]
+    return jax.lax.scan(fill, loop_start(empty, image), corners)[0]
 
 
 def _on_device(image: Array, decision: Tree, *, apply: Apply, tiling: Tiling, every: int) -> Tree:

@@ -9,6 +9,7 @@ from jaxtyping import Array, Float
 
 from hdrjax.core.errors import InputError
 
+T = TypeVar("T")
 AnyArray = TypeVar("AnyArray", np.ndarray, jax.Array)
 Scalar = Float[Array, ""]
 Plane = Float[Array, "height width"]
@@ -62,3 +63,19 @@ def check_codes(photo: Any) -> None:
                 f"a photo's floats must be in [0, 1], not from {low:g} to {high:g}; "
                 "an HDR image needs tone mapping first"
             )
+
+
+def loop_start(carry: T, *inputs: Any) -> T:
+    """A loop's first state, typed as its later ones will be once they depend on `inputs`.
+
+    Inside `jax.shard_map`, a value's type says whether it differs between devices.
+    """
+
+    def varying(leaf: Array) -> Array:
+        leaf = jax.numpy.asarray(leaf)
+        for other in jax.tree.leaves((carry, inputs)):
+            leaf = leaf + jax.numpy.zeros_like(other, leaf.dtype, shape=())
+        return leaf
+
+    start: T = jax.tree.map(varying, carry)
+    return start

@@ -10,6 +10,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray, Shaped
 
+from hdrjax.core.shapes import loop_start
+
 State = Float[Array, "*image"]
 Steps = Float[Array, "steps *image"]
 
@@ -105,7 +107,8 @@ def rollout(
         )
 
     keys: Any = None if key is None else jax.random.split(key, steps)
-    taken: Episode = jax.lax.scan(step, (state, memory), keys, steps, unroll=steps <= 2)[1]
+    start = loop_start((state, memory))
+    taken: Episode = jax.lax.scan(step, start, keys, steps, unroll=steps <= 2)[1]
     return taken._replace(states=jnp.concatenate([state[None], taken.states]))
 
 
