@@ -40,6 +40,7 @@ class AgentSchedule(Schedule):
 
 PresetMethod = TypeVar("PresetMethod", DefaultMethod, PaperMethod)
 METHODS: dict[str, type] = {"default": DefaultMethod, "paper": PaperMethod}
+STAGES = ("histogram", "agents")
 VERSION = 3
 
 

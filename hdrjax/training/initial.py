@@ -6,6 +6,7 @@ from typing import Any
 
 import jax
 import numpy as np
+from flax.traverse_util import flatten_dict
 
 from hdrjax.core.errors import InputError, first_few
 from hdrjax.reconstruction import Model
@@ -34,7 +35,7 @@ def start_from(untrained: Model, init: Model) -> Model:
     """Give a model `init`'s weights, in the precision that training needs."""
     params = jax.tree.map(lambda weights: np.asarray(weights, np.float32), init.params)
     try:
-        check_architecture(untrained, params)
+        check_architecture(untrained, flatten_dict(params, sep="/"))
     except InputError as error:
         changed = first_few(differences(vars(init.method), vars(untrained.method), "method."))
         raise InputError(f"the initial weights do not fit the config: {changed or error}") from None

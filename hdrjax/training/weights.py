@@ -16,8 +16,8 @@ from hdrjax.core import executor
 from hdrjax.core.errors import InputError, first_few, unknown
 from hdrjax.core.limits import build
 from hdrjax.files.disk import PathLike, atomic, blaming, decoding
-from hdrjax.reconstruction import ActionTable, Model, Params, create_model
-from hdrjax.training.config import METHODS
+from hdrjax.reconstruction import ActionTable, Model, create_model
+from hdrjax.training.config import METHODS, STAGES
 
 VERSION = 1
 BEST = "best.npz"
@@ -80,10 +80,9 @@ def _as_numbers(name: str, array: np.ndarray) -> np.ndarray:
     return array
 
 
-def check_architecture(untrained: Model, weights: Params) -> None:
-    """Stage 2 may be left out whole. Anything else must have the shape that the settings give."""
-    arrays = flatten_dict(weights, sep="/")
-    stages = ("histogram", "agents") if "agents" in weights else ("histogram",)
+def check_architecture(untrained: Model, arrays: dict[str, np.ndarray]) -> None:
+    """A stage may be left out whole. Anything else must have the shape that the settings give."""
+    stages = [stage for stage in STAGES if any(name.startswith(f"{stage}/") for name in arrays)]
     params = jax.eval_shape(
         lambda: {stage: untrained.initial_params(stage, jax.random.key(0)) for stage in stages}
     )
@@ -107,10 +106,9 @@ def read_weights(path: PathLike, *, actions: ActionTable | None = None) -> Model
     with blaming(path):
         method, arrays = _read(path)
         untrained = create_model(method, {}, actions=actions)
-        params = unflatten_dict(arrays, sep="/")
         if path not in SHIPPED.values():
-            check_architecture(untrained, params)
-    return untrained.replace(params=executor.to_device(params))
+            check_architecture(untrained, arrays)
+    return untrained.replace(params=executor.to_device(unflatten_dict(arrays, sep="/")))
 
 
 def copy_weights(source: PathLike, target: PathLike) -> None:
