@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from hdrjax.tonemap import tone_map
     from hdrjax.training.config_files import read_config
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "InputError",
     "apply",
