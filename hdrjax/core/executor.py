@@ -243,17 +243,21 @@ def map_pixels(function: Callable[[Any, Tree], Array], images: Images, decision:
 
 
 def summarise_tiles(
-    function: Callable[[Any, Tree], Array], image: Images, decision: Tree
+    function: Callable[[Any, Tree], Array], image: Images, decision: Tree, *, halo: int = 0
 ) -> Shaped[np.ndarray | Array, "tiles ..."]:
-    """Stack a jitted `function(tile, decision)` of one image. Pixels may be seen more than once."""
+    """Stack a jitted `function(tile, decision)` of one image. Pixels may be seen more than once.
+
+    In reading order, each pixel is in some tile with the `halo` before it and after it.
+    """
     if not _is_on_host(image, decision):
         return function(image, decision)[None]
     row, tiling = _as_one_row(image)
+    all_spans = tiling._replace(halo=halo).spans(*row.shape[:2])
 
     def summary(spans: tuple[Span, Span]) -> np.ndarray:
         return np.asarray(function(tiling.cut(row, 0, spans[1].origin), decision))
 
-    return np.stack(_on_this_device(summary, tiling.spans(*row.shape[:2])))
+    return np.stack(_on_this_device(summary, all_spans))
 
 
 def of_one_shape(
