@@ -112,16 +112,20 @@ def run_whole(
     function: Callable[..., T],
     batched: tuple[Tree, ...],
     shared: tuple[Tree, ...] = (),
+    *,
+    batch_axes: int | None = None,
     **options: Hashable,
 ) -> T:
     """`function(*own, *shared, **options)` for each image of a batch, as one compiled program.
 
-    The first of `batched` is the images, and the rest have the same batch axes. The program is
-    kept by `function`, which must be the same object from call to call.
+    The first of `batched` is the images, and the rest have the same batch axes: all but its last
+    three, unless `batch_axes` counts them. The program is kept by `function`, which must be the
+    same object from call to call.
     """
     shape = batched[0].shape
     kind = (shape, jax.tree.structure((batched, shared)))
-    return _program(function, tuple(options.items()), len(shape) - 3, kind)(batched, shared)
+    axes = max(len(shape) - 3, 0) if batch_axes is None else batch_axes
+    return _program(function, tuple(options.items()), axes, kind)(batched, shared)
 
 
 def each_image(decide: Callable[..., T], images: Images, *shared: Tree, **options: Hashable) -> T:
