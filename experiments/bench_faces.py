@@ -11,7 +11,7 @@ from timing import once, print_hardware, print_header, print_row
 import hdrjax
 from hdrjax.faces import detectors, renderings
 from hdrjax.files.formats import as_rgb, resized
-from hdrjax.files.hdr import read_scene
+from hdrjax.files.reading import read_rec709
 
 PAPERS_RENDERINGS = 398 * 25
 
@@ -24,14 +24,14 @@ def compare(
     functions = [column.create() for column in columns]
 
     def loop() -> None:
-        for scene in (read_scene(image.path) for image in images):
+        for scene in (read_rec709(image.path) for image in images):
             for picture in (row.render(scene) for row in rows):
                 for detect in functions:
                     detect(picture)
 
     for image in images:
         for row in rows:
-            row.render(read_scene(image.path))
+            row.render(read_rec709(image.path))
     with tempfile.TemporaryDirectory() as out:
         ours = once(
             lambda: hdrjax.faces.benchmark(images, out, operators=operators, detectors=columns)

@@ -8,14 +8,17 @@ from hdrjax.core.errors import InputError
 if TYPE_CHECKING:
     from hdrjax import faces, metrics, reconstruction, tonemap
     from hdrjax.api import apply, decide, export, load, reconstruct, trace, train
-    from hdrjax.files.hdr import read_hdr, write_hdr
-    from hdrjax.files.photos import read_exif, read_photo, write_photo
+    from hdrjax.colour.image import Image
+    from hdrjax.files.hdr import write_hdr
+    from hdrjax.files.photos import write_photo
+    from hdrjax.files.reading import read_exif, read_hdr, read_image, read_photo
     from hdrjax.reports.sheets import exposure_strip
     from hdrjax.tonemap import tone_map
     from hdrjax.training.config_files import read_config
 
 __version__ = "0.3.0"
 __all__ = [
+    "Image",
     "InputError",
     "apply",
     "decide",
@@ -27,6 +30,7 @@ __all__ = [
     "read_config",
     "read_exif",
     "read_hdr",
+    "read_image",
     "read_photo",
     "reconstruct",
     "reconstruction",
@@ -42,8 +46,10 @@ __all__ = [
 _HOMES = {
     "api": ("apply", "decide", "export", "load", "reconstruct", "trace", "train"),
     "training.config_files": ("read_config",),
-    "files.hdr": ("read_hdr", "write_hdr"),
-    "files.photos": ("read_exif", "read_photo", "write_photo"),
+    "files.hdr": ("write_hdr",),
+    "files.photos": ("write_photo",),
+    "files.reading": ("read_exif", "read_hdr", "read_image", "read_photo"),
+    "colour.image": ("Image",),
     "reports.sheets": ("exposure_strip",),
     "tonemap": ("tone_map",),
 }

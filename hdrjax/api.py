@@ -2,22 +2,25 @@
 
 from functools import cache
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, get_args, overload
 
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
+from hdrjax.colour.image import Image
 from hdrjax.core import executor
 from hdrjax.core.errors import InputError, unknown
-from hdrjax.core.shapes import as_array, check_batch, check_codes, with_channels
+from hdrjax.core.shapes import check_batch
 from hdrjax.files.disk import PathLike
 from hdrjax.reconstruction import ActionTable, Decision, Model, Response, Trace
 from hdrjax.reconstruction.agents import Reward, squared_error_drop
+from hdrjax.reconstruction.inputs import Input, finish_steps, unpack
 from hdrjax.reconstruction.model import apply_decision
 from hdrjax.training.config import Config
 from hdrjax.training.weights import SHIPPED, read_weights, write_weights
 
 SHIPPED_WEIGHTS = SHIPPED["default"]
+Light = Float[np.ndarray | Array, "..."]
 
 
 @cache
@@ -46,10 +49,11 @@ def _checked_model(model: Model | None, response: Response) -> Model:
     return model or _shipped_model()
 
 
-def _checked_photo(photo: Any) -> Any:
-    images = with_channels(photo, "the photo")
-    check_codes(images)
-    return images
+def _arguments(
+    photo: ArrayLike | Image, model: Model | None, response: Response
+) -> tuple[Input, Model, Response]:
+    taken, model = unpack(photo), _checked_model(model, response)
+    return taken, model, "srgb" if taken.is_measured else response
 
 
 def _decide(photo: Any, model: Model, *, response: Response) -> Decision:
@@ -61,32 +65,42 @@ def _trace(photo: Any, model: Model, *, response: Response) -> Trace:
 
 
 def decide(
-    photo: ArrayLike, *, model: Model | None = None, response: Response = "estimate"
+    photo: ArrayLike | Image, *, model: Model | None = None, response: Response = "estimate"
 ) -> Decision:
     """The first half of `reconstruct`: what the model makes of a photo, as a small pytree.
 
     Inspect it, change it with `replace`, or average it with others, and give it to `apply`.
     """
-    images, model = _checked_photo(as_array(photo, "the photo")), _checked_model(model, response)
-    return executor.each_image(_decide, images, model, response=response)
+    taken, model, response = _arguments(photo, model, response)
+    return executor.each_image(_decide, taken.codes, model, response=response)
 
 
-def apply(photo: ArrayLike, decision: Decision) -> Float[np.ndarray | Array, "..."]:
+@overload
+def apply(photo: Image, decision: Decision) -> Image: ...
+@overload
+def apply(photo: ArrayLike, decision: Decision) -> Light: ...
+def apply(photo: ArrayLike | Image, decision: Decision) -> Light | Image:
     """The second half of `reconstruct`. For a batch, the decision has the same first axes."""
-    pixels = as_array(photo, "the photo")
-    images = _checked_photo(pixels)
-    check_batch(images, decision.curve.shape[:-1])
-    return apply_decision(images, decision).reshape(pixels.shape)
+    taken = unpack(photo)
+    check_batch(taken.codes, decision.curve.shape[:-1])
+    return taken.finish(apply_decision(taken.codes, decision), decision.curve)
 
 
+@overload
+def reconstruct(photo: Image, *, model: Model | None = ..., response: Response = ...) -> Image: ...
+@overload
 def reconstruct(
-    photo: ArrayLike, *, model: Model | None = None, response: Response = "estimate"
-) -> Float[np.ndarray | Array, "..."]:
+    photo: ArrayLike, *, model: Model | None = ..., response: Response = ...
+) -> Light: ...
+def reconstruct(
+    photo: ArrayLike | Image, *, model: Model | None = None, response: Response = "estimate"
+) -> Light | Image:
     """Turn a photo into a scene-linear HDR image.
 
     Args:
         photo: sRGB codes as uint8, uint16 or floats in [0, 1]. 2-D is grey; otherwise the last axis
-            is 1 or 3 channels, and any axes before height and width are a batch.
+            is 1, 3 or 4 channels (RGBA), and any axes before height and width are a batch. Or an
+            `Image`. If that has a gain map, or is in PQ or HLG, its own light is kept.
         model: From `load` or `train`. By default, the shipped one.
         response: `"estimate"` learns the camera's curve from the photo. `"srgb"` says that it is
             exactly sRGB's, as in a render, and only restores the highlights.
@@ -94,21 +108,20 @@ def reconstruct(
     Returns:
         Linear Rec.709 float32 of the same shape: a JAX array for a JAX array, else a NumPy array.
         Mid-tones keep the level that undoing sRGB gives them, and highlights go above 1.
+        An `Image` gives an `Image`, in its own primaries.
     """
-    pixels = as_array(photo, "the photo")
-    images, model = _checked_photo(pixels), _checked_model(model, response)
-    decision = executor.each_image(_decide, images, model, response=response)
-    return apply_decision(images, decision).reshape(pixels.shape)
+    taken, model, response = _arguments(photo, model, response)
+    decision = executor.each_image(_decide, taken.codes, model, response=response)
+    return taken.finish(apply_decision(taken.codes, decision), decision.curve)
 
 
 def trace(
-    photo: ArrayLike, *, model: Model | None = None, response: Response = "estimate"
+    photo: ArrayLike | Image, *, model: Model | None = None, response: Response = "estimate"
 ) -> Trace:
     """Like `reconstruct`, but return the curve and each step's image, actions and values."""
-    pixels = as_array(photo, "the photo")
-    images, model = _checked_photo(pixels), _checked_model(model, response)
-    steps = executor.run_whole(_trace, (images,), (model,), response=response)
-    return steps._replace(images=steps.images[..., 0]) if pixels.ndim == 2 else steps
+    taken, model, response = _arguments(photo, model, response)
+    steps = executor.run_whole(_trace, (taken.codes,), (model,), response=response)
+    return steps._replace(images=finish_steps(taken, steps.images, steps.curve))
 
 
 def train(

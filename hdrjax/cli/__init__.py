@@ -1,26 +1,20 @@
-"""The `hdrjax` command. Each module here adds one subcommand, and imports JAX only when it runs."""
+"""The `hdrjax` command. Each subcommand has a module, which imports JAX only when it runs."""
 
 import argparse
-import os
 import sys
 import warnings
 from collections.abc import Sequence
-from pathlib import Path
 
 from hdrjax import InputError, __version__
-from hdrjax.cli import data, evaluate, export, faces, reconstruct, tonemap, train
+from hdrjax.cli import cache, data, evaluate, export, faces, reconstruct, tonemap, train
 from hdrjax.cli.console import complain
 
 COMMANDS = (reconstruct, tonemap, evaluate, faces, train, export, data)
 
 
-def _cache_compilations() -> None:
-    """JAX reads these when it is imported. Users' own settings stand."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "hdrjax")
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache))
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
-    # The cache only saves time, so a read-only home is no reason to speak.
-    warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    if not cache.deals_with(str(message)):
+        complain(f"warning: {message}")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -36,8 +30,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser.parse_args(arguments)
 
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}")
-        _cache_compilations()
+        warnings.showwarning = _show_warning
+        cache.enable()
         try:
             return int(options.run(options))
         except (InputError, OSError) as error:

@@ -1,6 +1,7 @@
 """Turning files and folders into outputs, for every command that converts images."""
 
 import argparse
+import hashlib
 import os
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
@@ -8,11 +9,23 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hdrjax.cli.console import complain, say
-from hdrjax.core.errors import InputError
+from hdrjax.cli.records import Records, fingerprint
+from hdrjax.core.errors import InputError, first_few
 from hdrjax.core.threads import cores
-from hdrjax.files.disk import files_under, refuse_existing
+from hdrjax.files.disk import clear_drafts, files_under, real, refuse_existing
 
 MOST_WORKERS = 8
+_NOT_SETTINGS = {
+    "inputs",
+    "out",
+    "format",
+    "default_format",
+    "overwrite",
+    "preview",
+    "model",
+    "run",
+}
+"""The options that leave an output's content as it is, or that `execute` is told of by content."""
 
 
 class Job(NamedTuple):
@@ -23,7 +36,9 @@ class Job(NamedTuple):
 
 class Plan(NamedTuple):
     jobs: list[Job]
-    into_folder: bool
+    folder: Path | None = None
+    """That of the outputs, unless one file was named."""
+    passed_over: Sequence[Path] = ()
 
 
 def add_arguments(
@@ -41,28 +56,42 @@ def add_arguments(
         "--format", choices=formats, help=f"of the files in an output folder (default {formats[0]})"
     )
     parser.add_argument("--overwrite", action="store_true", help="replace outputs that exist")
+    parser.add_argument(
+        "--keep-location", action="store_true", help="keep the GPS position in the metadata"
+    )
     parser.set_defaults(default_format=formats[0])
 
 
-def _sources(inputs: list[Path], out: Path, reads: frozenset[str]) -> dict[Path, Path]:
-    """Each input file, with its path below the deepest folder that holds all the inputs."""
+def _sources(
+    inputs: list[Path], out: Path, reads: frozenset[str], is_input: Callable[[Path], bool]
+) -> tuple[dict[Path, Path], list[Path]]:
+    """Each input file by its path below the deepest folder that holds them all, and the others."""
     folders = [os.path.abspath(path if path.is_dir() else path.parent) for path in inputs]
-    root, out = os.path.commonpath(folders), out.resolve()
+    root, out = os.path.commonpath(folders), real(out)
     found: dict[Path, Path] = {}
+    others: list[Path] = []
     for path in inputs:
         files = [path]
         if path.is_dir():
-            files = files_under(path, reads)
-            if path.resolve() in out.parents:
-                files = [file for file in files if out not in file.resolve().parents]
+            every = files_under(path)
+            if real(path) in out.parents:
+                every = [file for file in every if out not in real(file).parents]
+            files = [file for file in every if is_input(file)]
             if not files:
-                raise InputError(f"{path}: holds no images ({', '.join(sorted(reads))})")
+                raise InputError(f"{path}: holds no images to read ({', '.join(sorted(reads))})")
+            others += set(every) - set(files)
         found |= {Path(os.path.abspath(file)).relative_to(root): file for file in files}
-    return found
+    return found, others
 
 
-def plan(options: argparse.Namespace, *, reads: frozenset[str], writes: Collection[str]) -> Plan:
-    """Name the output of each input."""
+def plan(
+    options: argparse.Namespace,
+    *,
+    reads: frozenset[str],
+    writes: Collection[str],
+    is_input: Callable[[Path], bool],
+) -> Plan:
+    """Name the output of each input. A folder's inputs usually have one of the suffixes `reads`."""
     out, inputs = Path(options.out), options.inputs
     one_file = len(inputs) == 1 and not inputs[0].is_dir()
     named_as_folder = out.is_dir() or options.out.endswith(("/", os.sep)) or not out.suffix
@@ -71,14 +100,14 @@ def plan(options: argparse.Namespace, *, reads: frozenset[str], writes: Collecti
             raise InputError(f"{out}: must end in one of {', '.join(writes)}")
         if options.format and not out.suffix.lower().startswith(f".{options.format}"):
             raise InputError(f"{out}: does not end in .{options.format}, as --format asks")
-        return Plan([Job(inputs[0], (out,))], False)
+        return Plan([Job(inputs[0], (out,))])
     if out.is_file() or (not named_as_folder and out.suffix.lower() in writes):
         raise InputError(f"{out}: must be a folder; --format sets the type of the files in it")
 
     suffix = f".{options.format or options.default_format}"
-    if suffix in reads and any(path.resolve() == out.resolve() for path in inputs):
+    if suffix in reads and any(real(path) == real(out) for path in inputs):
         raise InputError(f"{out}: outputs there would be taken for inputs; choose another folder")
-    sources = _sources(inputs, out, reads)
+    sources, others = _sources(inputs, out, reads, is_input)
     names = {name: name.with_suffix(suffix) for name in sources}
     # Some file systems ignore case. Inputs that would share an output keep their own suffixes.
     for _ in range(2):
@@ -86,56 +115,99 @@ def plan(options: argparse.Namespace, *, reads: frozenset[str], writes: Collecti
         for name, target in names.items():
             if uses[str(target).casefold()] > 1:
                 names[name] = name.with_name(name.name + suffix)
-    return Plan([Job(sources[name], (out / target,)) for name, target in names.items()], True)
+    return Plan(
+        [Job(sources[name], (out / target,)) for name, target in names.items()], out, others
+    )
 
 
 def _identity(path: Path) -> object:
     """The same for every name of one file, links included."""
-    return (path.stat().st_dev, path.stat().st_ino) if path.exists() else path.resolve()
+    return (path.stat().st_dev, path.stat().st_ino) if path.exists() else real(path)
 
 
-def _pending(work: Plan, *, overwrite: bool) -> list[Job]:
-    """The jobs left to do. Nothing starts if any would destroy an input or another's output."""
+def _check_targets(work: Plan, *, overwrite: bool) -> set[Path]:
+    """All outputs. Nothing starts if any would destroy an input or another output."""
     inputs, outputs = {_identity(job.source) for job in work.jobs}, set()
     for target in (target for job in work.jobs for target in job.targets):
         if _identity(target) in inputs:
             raise InputError(f"{target}: is an input, and inputs are never replaced")
-        if target.resolve() in outputs:
+        if real(target) in outputs:
             raise InputError(f"{target}: would be written twice")
-        outputs.add(target.resolve())
-    if not (overwrite or work.into_folder):
+        outputs.add(real(target))
+    if not (overwrite or work.folder):
         refuse_existing(work.jobs[0].targets)
-    return [job for job in work.jobs if overwrite or not all(map(Path.exists, job.targets))]
+    return outputs
 
 
-def execute(work: Plan, convert: Callable[[Job], str], *, overwrite: bool) -> int:
+def _settings(options: argparse.Namespace, model: bytes) -> str:
+    """A name for all that decides what the outputs hold. A file counts by its content."""
+    values = {
+        name: fingerprint(value) if isinstance(value, Path) else value
+        for name, value in sorted(vars(options).items())
+        if name not in _NOT_SETTINGS and value is not None and value is not False
+    }
+    return hashlib.sha256(repr(values).encode() + model).hexdigest()[:16]
+
+
+def _convert_once(
+    job: Job, convert: Callable[[Job], str], records: Records, overwrite: bool
+) -> str:
+    """Nothing is said of a job whose outputs are all there already."""
+    source = fingerprint(job.source)
+    missing = [target for target in job.targets if not target.exists()]
+    for target in job.targets:
+        if not overwrite and target not in missing:
+            records.check(target, source)
+    if not (missing or overwrite):
+        return ""
+    for target in missing:
+        records.note(target, source)
+    report = convert(job)
+    for target in job.targets if overwrite else missing:
+        records.note(target, source)
+    return report
+
+
+def execute(
+    work: Plan, convert: Callable[[Job], str], options: argparse.Namespace, *, model: bytes = b""
+) -> int:
     """Run `convert` on every job that is left, print what it returns, and give the exit status.
 
     Threads overlap one file's decoding and encoding with another's computing, over all devices.
     """
-    jobs = _pending(work, overwrite=overwrite)
-    if kept := len(work.jobs) - len(jobs):
-        say(f"kept {kept} outputs that exist; pass --overwrite to replace them")
-
     import jax
     from tqdm import tqdm
 
     from hdrjax.core.executor import over_devices
 
-    def attempt(job: Job) -> bool:
+    jobs, outputs = work.jobs, _check_targets(work, overwrite=options.overwrite)
+    for folder in {output.parent for output in outputs}:
+        clear_drafts(folder)
+    if others := [path for path in work.passed_over if real(path) not in outputs]:
+        kinds = Counter(path.suffix.lower() or "no suffix" for path in others).most_common()
+        say(f"passed over {len(others)} other files: {first_few([f'{n} {s}' for s, n in kinds])}")
+    records = work.folder and Records(work.folder, _settings(options, model))
+
+    def attempt(job: Job) -> str:
         try:
-            say(convert(job))
+            report = (
+                _convert_once(job, convert, records, options.overwrite) if records else convert(job)
+            )
         except InputError as error:
             complain(str(error))
         except (MemoryError, jax.errors.JaxRuntimeError) as error:
             complain(str(InputError(f"{job.source}: {error}")))
         else:
-            return True
-        return False
+            if report:
+                say(report)
+            return "done" if report else "kept"
+        return "failed"
 
     outcomes = over_devices(attempt, jobs, min(cores() + 1, MOST_WORKERS))
     hidden = None if len(jobs) > 1 else True
-    failed = list(tqdm(outcomes, total=len(jobs), unit="image", disable=hidden)).count(False)
-    if failed and len(jobs) > 1:
-        complain(f"{failed} of {len(jobs)} files failed")
-    return int(failed > 0)
+    counts = Counter(tqdm(outcomes, total=len(jobs), unit="image", disable=hidden))
+    if counts["kept"]:
+        say(f"kept {counts['kept']} outputs that were made from the same inputs and settings")
+    if counts["failed"] and len(jobs) > 1:
+        complain(f"{counts['failed']} of {len(jobs)} files failed")
+    return int(counts["failed"] > 0)

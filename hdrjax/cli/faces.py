@@ -98,7 +98,7 @@ def _benchmark(options: argparse.Namespace) -> int:
 def _inspect(options: argparse.Namespace) -> int:
     """Measure each image's dynamic range, and draw its light sources and its histogram."""
     from hdrjax.faces import dataset, inspection
-    from hdrjax.files import disk, hdr, photos
+    from hdrjax.files import disk, photos, reading
     from hdrjax.reports import tables
 
     paths, out, records = dataset.list_images(options.data), options.out, []
@@ -107,7 +107,7 @@ def _inspect(options: argparse.Namespace) -> int:
     ranges = []
     for name, path in paths.items():
         try:
-            pixels = hdr.read_hdr(path)
+            pixels = reading.read_rec709(path).pixels
         except InputError as error:
             complain(str(error))
             continue

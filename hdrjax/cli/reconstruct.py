@@ -44,7 +44,7 @@ def _with_previews(work: batch.Plan, preview: Path | bool) -> batch.Plan:
     from hdrjax.files import formats, photos
 
     if isinstance(preview, Path):
-        if work.into_folder:
+        if work.folder:
             raise InputError("--preview takes a file name only if --out is a file")
         formats.suffix_among(preview, photos.SUFFIXES)
     jobs = [
@@ -56,41 +56,51 @@ def _with_previews(work: batch.Plan, preview: Path | bool) -> batch.Plan:
     return work._replace(jobs=jobs)
 
 
+def _is_input(path: Path) -> bool:
+    from hdrjax.files.formats import PHOTO_SUFFIXES
+
+    return path.suffix.lower() in PHOTO_SUFFIXES and not path.name.endswith(PREVIEW_SUFFIX)
+
+
 def run(options: argparse.Namespace) -> int:
+    import jax
+    import numpy as np
+
     from hdrjax import api
     from hdrjax.cli.summary import describe
-    from hdrjax.files import formats, hdr, photos, screens
+    from hdrjax.files import formats, hdr, photos, reading
     from hdrjax.files.disk import blaming
-    from hdrjax.reconstruction import Result
     from hdrjax.reports import sheets
 
-    work = batch.plan(options, reads=formats.PHOTO_SUFFIXES, writes=hdr.SUFFIXES)
+    work = batch.plan(
+        options, reads=formats.PHOTO_SUFFIXES, writes=hdr.SUFFIXES, is_input=_is_input
+    )
     suffix = work.jobs[0].targets[0].suffix.lower()
     hdr.check_output(suffix, bits=options.bits, headroom=options.headroom)
-    earlier_previews = {j.source for j in work.jobs if j.source.name.endswith(PREVIEW_SUFFIX)}
-    earlier_previews -= set(options.inputs)
-    work = work._replace(jobs=[job for job in work.jobs if job.source not in earlier_previews])
     if options.preview:
         work = _with_previews(work, options.preview)
     model = api.load(options.model)
+    weights = b"".join(np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(model))
 
     def convert(job: batch.Job) -> str:
-        photo = photos.read_photo(job.source)
+        photo = reading.read_image(job.source)
         with blaming(job.source):
-            screens.check_fits(suffix, *photo.shape[:2])
-        decision = api.decide(photo, model=model, response=options.response)
-        result = Result(api.apply(photo, decision), decision.curve)
+            formats.check_fits(suffix, *photo.pixels.shape[:2])
+            result = api.reconstruct(photo, model=model, response=options.response)
         out, *previews = job.targets
         if options.overwrite or not out.exists():
             # Half floats have eight times the precision of an 8-bit photo.
-            bits = options.bits or (16 if suffix == ".exr" and photo.itemsize == 1 else None)
-            exif = photos.read_exif(job.source) if suffix in screens.SIDES else b""
+            bits = options.bits or (16 if suffix == ".exr" and photo.pixels.itemsize == 1 else None)
             hdr.write_hdr(
-                out, result.hdr, bits=bits, base=photo, exif=exif, headroom=options.headroom
+                out,
+                result,
+                bits=bits,
+                headroom=options.headroom,
+                keep_location=options.keep_location,
             )
         for path in previews:
             if options.overwrite or not path.exists():
-                photos.write_photo(path, sheets.exposure_strip(photo, result.hdr))
+                photos.write_photo(path, sheets.exposure_strip(photo, result))
         return f"{job.source} -> {out}\n{describe(photo, result)}"
 
-    return batch.execute(work, convert, overwrite=options.overwrite)
+    return batch.execute(work, convert, options, model=weights)

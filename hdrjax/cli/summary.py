@@ -3,10 +3,11 @@
 import math
 
 import numpy as np
-from jaxtyping import Float, UInt
+from jaxtyping import Float
 
-from hdrjax.colour.on_host import luminance_of
-from hdrjax.reconstruction import Result
+from hdrjax.colour.encodings import table_of
+from hdrjax.colour.image import Image
+from hdrjax.colour.on_host import luminance_of, per_channel, sampled, white_of
 from hdrjax.reconstruction.default.thumbnail import RAMP
 
 SRGB_SPAN = (5.38, 2.15)
@@ -22,17 +23,21 @@ def _curve_in_words(curve: Float[np.ndarray, " 256"]) -> str:
     )
 
 
-def describe(photo: UInt[np.ndarray, "height width ..."], result: Result) -> str:
+def describe(photo: Image, result: Image) -> str:
     """The curve, the clipped share, the peak and the range."""
-    stride = max(round((photo.shape[0] * photo.shape[1] / SAMPLED_PIXELS) ** 0.5), 1)
-    codes, hdr = (np.atleast_3d(image)[::stride, ::stride] for image in (photo, result.hdr))
-    brightest = np.maximum.reduce([codes[..., channel] for channel in range(codes.shape[-1])])
-    clipped = np.mean(brightest >= round(RAMP[1] * np.iinfo(photo.dtype).max))
-    light = luminance_of(hdr)
-    lit, peak = light[light > 0], float(result.hdr.max())
+    light = luminance_of(sampled(result.pixels, SAMPLED_PIXELS))
+    lit, peak = light[light > 0], float(result.pixels.max())
     stops = np.log2(peak / np.quantile(lit, 0.001)) if lit.size else 0
+    extent = f"peak: {peak:.1f}; range: {stops:.1f} stops"
+    if result.response is None:
+        source = "its gain map" if photo.gain_map else str(photo.transfer).upper()
+        return f"  light: the photo's own, from {source}\n  {extent}"
+    brightest = per_channel(np.maximum, sampled(photo.pixels, SAMPLED_PIXELS))
+    is_clipped = brightest >= round(RAMP[1] * white_of(brightest.dtype))
+    is_seen = True if photo.alpha is None else sampled(photo.alpha, SAMPLED_PIXELS) > 0
+    clipped = np.mean(is_clipped & is_seen)
     notice = "" if clipped else " (no highlights to restore)"
     return (
-        f"  curve: {_curve_in_words(np.asarray(result.curve))}\n"
-        f"  clipped: {clipped:.2%} of pixels{notice}; peak: {peak:.1f}; range: {stops:.1f} stops"
+        f"  curve: {_curve_in_words(table_of(result.response, np.uint8).mean(1))}\n"
+        f"  clipped: {clipped:.2%} of pixels{notice}; {extent}"
     )

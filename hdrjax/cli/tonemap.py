@@ -36,6 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=VALUE",
         help="change the operator's parameters",
     )
+    parser.add_argument("--layer", metavar="NAME", help="of an EXR that has several")
     add_scale(parser)
 
 
@@ -43,13 +44,13 @@ def add_scale(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--scale",
         type=lambda text: text if text == "auto" else float(text),
-        help="the cd/m² of a value of 1, or auto (default: an EXR's whiteLuminance, else auto)",
+        help="the cd/m² of a value of 1, or auto (default: what the file states, else auto)",
     )
 
 
 def run(options: argparse.Namespace) -> int:
     from hdrjax import tonemap
-    from hdrjax.files import formats, hdr, photos
+    from hdrjax.files import formats, photos, reading
     from hdrjax.files.disk import blaming
     from hdrjax.reports import gallery
     from hdrjax.tonemap import catalogue
@@ -66,18 +67,20 @@ def run(options: argparse.Namespace) -> int:
     }
     if not options.compare:
         changes = catalogue.checked_options(catalogue.find(options.operator)[0], changes)
-    work = batch.plan(options, reads=formats.HDR_SUFFIXES, writes=photos.SUFFIXES)
+    work = batch.plan(
+        options, reads=formats.HDR_SUFFIXES, writes=photos.SUFFIXES, is_input=reading.holds_hdr
+    )
 
     def convert(job: batch.Job) -> str:
-        scene = hdr.read_scene(job.source)
-        pixels, scale = scene.pixels, scene.scale(options.scale)
+        image = reading.read_hdr_image(job.source, layer=options.layer)
+        scale = image.scale(options.scale)
         with blaming(job.source):
             if options.compare:
-                picture: Any = gallery.compare(pixels, scale=scale)
+                picture: Any = gallery.compare(image.decoded().on_black().linear(), scale=scale)
             else:
-                picture = tonemap.tone_map(pixels, options.operator, scale=scale, **changes)
-        photos.write_photo(job.targets[0], picture)
+                picture = tonemap.tone_map(image, options.operator, scale=scale, **changes)
+        photos.write_photo(job.targets[0], picture, keep_location=options.keep_location)
         used = "all operators" if options.compare else tonemap.label(options.operator)
         return f"{job.source} -> {job.targets[0]} ({used}, scale {scale})"
 
-    return batch.execute(work, convert, overwrite=options.overwrite)
+    return batch.execute(work, convert, options)

@@ -1,1 +1,1 @@
-"""Colour science: primaries, transfer functions and profiles."""
+"""Colour science, with a module for each standard or job, and the `Image` record."""

@@ -1,18 +1,78 @@
-"""sRGB and luminance on NumPy arrays, so that no size of image needs compiling."""
+"""Work on NumPy arrays, which needs no JAX and no compiling for each size of image."""
 
-from functools import cache
+from collections.abc import Callable
+from functools import cache, reduce
+from typing import Any
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Shaped, UInt8
+import PIL.Image
+from jaxtyping import Float, Shaped, UInt, UInt8
+from numpy.typing import DTypeLike
 
+from hdrjax.colour import srgb
 from hdrjax.colour.primaries import LUMINANCE_WEIGHTS
-from hdrjax.colour.transfer import ResponseCurve, encode_srgb, srgb_curve
+
+Pixels = Float[np.ndarray, "height width *channels"]
+"""Linear light: 2-D if grey, else RGB."""
+Codes = UInt[np.ndarray, "height width *channels"]
+Samples = Shaped[np.ndarray, "height width *channels"]
+"""Either of those."""
+Table = Shaped[np.ndarray, "codes channels"]
+"""A value for each code, in one column for all channels or in a column for each."""
+BAND = 2**14
+"""So many pixels stay in a core's cache through several steps."""
 
 
-def luminance_of(image: Float[np.ndarray, "height width *channels"]) -> Float[np.ndarray, "h w"]:
-    """In NumPy, so that no size of image needs compiling."""
+def in_bands(function: Callable[..., Any], *images: Samples) -> Samples:
+    """Run a function that treats each pixel alone on a few rows at a time."""
+    height, width = images[0].shape[:2]
+    rows = max(BAND // width, 1)
+    first = function(*(image[:rows] for image in images))
+    result = np.empty((height, *first.shape[1:]), first.dtype)
+    result[:rows] = first
+    for top in range(rows, height, rows):
+        result[top : top + rows] = function(*(image[top : top + rows] for image in images))
+    return result
+
+
+def sampled(image: Samples, count: int) -> Samples:
+    """An even grid of about so many of an image's pixels."""
+    stride = max(round((image.shape[0] * image.shape[1] / count) ** 0.5), 1)
+    return image[::stride, ::stride]
+
+
+def look_up(table: Table, codes: Codes) -> Samples:
+    """Each code's entry. Grey stays grey unless the table has three columns."""
+    if table.shape[1] == 1:
+        return table[:, 0].take(codes, mode="clip")
+    return table.take(np.atleast_3d(codes).astype(np.intp) * 3 + np.arange(3), mode="clip")
+
+
+def per_channel(function: Callable[..., Any], rgb: Samples) -> Shaped[np.ndarray, "height width"]:
+    """Reduce channels with, say, `np.maximum`. NumPy's own reductions are slow on a short axis."""
+    return reduce(function, np.moveaxis(np.atleast_3d(rgb), -1, 0))
+
+
+def beside(plane: Shaped[np.ndarray, "height width"], image: Samples) -> Samples:
+    """A plane, shaped to go with each channel of an image."""
+    return plane[..., None] if plane.ndim < image.ndim else plane
+
+
+def as_rgb(image: Samples) -> Shaped[np.ndarray, "height width 3"]:
+    """View a grey or RGB image as RGB."""
+    return np.broadcast_to(np.atleast_3d(image), (*image.shape[:2], 3))
+
+
+def resized(image: Samples, height: int, width: int) -> Pixels:
+    """Resample in floats with a triangle filter, which cannot ring."""
+    if image.ndim == 3:
+        return np.dstack([resized(plane, height, width) for plane in np.moveaxis(image, -1, 0)])
+    plane = PIL.Image.fromarray(np.ascontiguousarray(image, np.float32))
+    return np.asarray(plane.resize((width, height), PIL.Image.Resampling.BILINEAR))
+
+
+def luminance_of(image: Pixels) -> Float[np.ndarray, "height width"]:
+    """Of Rec.709 or grey."""
     return (
         image @ np.float32(LUMINANCE_WEIGHTS)
         if image.shape[2:] == (3,)
@@ -20,27 +80,35 @@ def luminance_of(image: Float[np.ndarray, "height width *channels"]) -> Float[np
     )
 
 
+def white_of(dtype: DTypeLike) -> int:
+    """The largest code of an unsigned type. Floats have white at 1."""
+    return int(np.iinfo(np.dtype(dtype).str).max) if np.dtype(dtype).kind == "u" else 1
+
+
+def with_depth(encoded: Shaped[np.ndarray, "*shape"], dtype: DTypeLike) -> Samples:
+    """Codes of any precision, or floats in [0, 1], as another such type."""
+    if encoded.dtype == dtype:
+        return encoded
+    scaled = encoded * np.float32(white_of(dtype) / white_of(encoded.dtype))
+    return (scaled + np.float32(0.5) if white_of(dtype) > 1 else scaled).astype(dtype, copy=False)
+
+
 def to_8_bits(encoded: Shaped[np.ndarray, "*shape"]) -> UInt8[np.ndarray, "*shape"]:
     """Round codes of any precision, or floats in [0, 1]."""
-    if encoded.dtype == np.uint8:
-        return encoded
-    white = np.iinfo(encoded.dtype).max if encoded.dtype.kind == "u" else 1
-    return (encoded * np.float32(255 / white) + np.float32(0.5)).astype(np.uint8)
+    return with_depth(encoded, np.uint8)
 
 
 @cache
-@jax.jit
-def _srgb_tables() -> tuple[UInt8[Array, " 65536"], ResponseCurve]:
-    """sRGB's formulas would compile again for every size of image."""
-    codes = jnp.round(255 * encode_srgb(jnp.linspace(0, 1, 65536))).astype(jnp.uint8)
-    return codes, srgb_curve()
+def _srgb_tables() -> tuple[UInt8[np.ndarray, " 65536"], Float[np.ndarray, " 256"]]:
+    codes = to_8_bits(srgb.from_linear(np.linspace(0, 1, 65536)))
+    return codes, srgb.to_linear(np.arange(256) / 255).astype(np.float32)
 
 
 def display(linear: Float[np.ndarray, "*shape"]) -> UInt8[np.ndarray, "*shape"]:
     """Clip linear values at 1, and encode them as sRGB."""
-    return np.asarray(_srgb_tables()[0])[np.round(np.clip(linear, 0, 1) * 65535).astype(np.uint16)]
+    return _srgb_tables()[0].take(with_depth(np.clip(linear, 0, 1), np.uint16), mode="clip")
 
 
 def linearise(photo: Shaped[np.ndarray, "*shape"]) -> Float[np.ndarray, "*shape"]:
     """Undo sRGB, at 8 bits."""
-    return np.asarray(_srgb_tables()[1])[to_8_bits(photo)]
+    return _srgb_tables()[1][to_8_bits(photo)]

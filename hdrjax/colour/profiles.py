@@ -1,78 +1,129 @@
-"""Bringing a photo from its ICC profile to sRGB."""
+"""ICC profiles. Little CMS evaluates them, and most turn out to be primaries and a curve."""
 
-from functools import reduce
+import io
+import re
+from functools import cache, lru_cache
+from typing import Any
 
 import numpy as np
-from jaxtyping import UInt
-from PIL import Image
+import PIL.Image
 
-from hdrjax.colour.primaries import Chromaticities
-from hdrjax.colour.transfer import decode_srgb
+from hdrjax.colour import h273, primaries, srgb
+from hdrjax.colour.encodings import RAMP, Encoding, Transfer, decode, power_law
+from hdrjax.colour.on_host import Samples, to_8_bits
 
-UNCLIPPED = 245 / 255
-Codes = UInt[np.ndarray, "height width *channels"]
 _SPACES = {1: b"GRAY", 3: b"RGB ", 4: b"CMYK"}
+_CICP = re.compile(rb"cicp\0\0\0\0(.)(.)\0[\0\1]", re.DOTALL)
+SAME_CURVE = 1 / 255
+"""Curves that differ by less, once encoded, are one curve that was stored in two ways."""
 
 
-def profile_of(space: Chromaticities) -> bytes:
-    """An ICC profile with these primaries and sRGB's curve."""
+@cache
+def profile_of(space: tuple[float, ...], *, is_linear: bool = False) -> bytes:
+    """A profile with these primaries, and sRGB's curve or none."""
     import imagecodecs
 
-    curve = np.asarray(decode_srgb(np.linspace(0, 1, 1024)))
-    return bytes(
-        imagecodecs.cms_profile(
-            "rgb", whitepoint=space[6:], primaries=space[:6], transferfunction=curve
+    table = srgb.to_linear(np.linspace(0, 1, 1024, dtype=np.float32))
+    curve: dict[str, Any] = {"gamma": 1.0} if is_linear else {"transferfunction": table}
+    profile = imagecodecs.cms_profile("rgb", whitepoint=space[6:], primaries=space[:6], **curve)
+    return _dated(bytes(profile))
+
+
+def adobe_rgb_profile() -> bytes:
+    import imagecodecs
+
+    return _dated(bytes(imagecodecs.cms_profile("adobergb")))
+
+
+def _dated(profile: bytes) -> bytes:
+    """With a fixed date, the same image always makes the same file."""
+    return profile[:24] + np.array([2000, 1, 1, 0, 0, 0], ">u2").tobytes() + profile[36:]
+
+
+def _transform(samples: Samples, profile: bytes, target: bytes) -> Samples:
+    import imagecodecs
+
+    return np.asarray(
+        imagecodecs.cms_transform(
+            np.ascontiguousarray(samples),
+            profile,
+            target,
+            colorspace=profile[16:20].decode().strip().lower(),
+            outcolorspace="rgb",
+            intent=imagecodecs.CMS.INTENT.RELATIVE_COLORIMETRIC,
+            flags=imagecodecs.CMS.FLAGS.BLACKPOINTCOMPENSATION,
         )
     )
 
 
-def _transform(pixels: np.ndarray, profile: bytes) -> np.ndarray:
-    import imagecodecs
+@lru_cache(16)
+def hdr_encoding(profile: bytes) -> Encoding | None:
+    """PQ or HLG, by a profile's `cicp` tag or, as before ICC 4.4, by its name. Its curves are only
+    a rendering for ordinary screens.
+    """
+    from PIL import ImageCms
 
-    converted = imagecodecs.cms_transform(
-        np.ascontiguousarray(pixels),
-        profile,
-        imagecodecs.cms_profile("srgb"),
-        colorspace=profile[16:20].decode().strip().lower(),
-        outcolorspace="rgb",
-        intent=imagecodecs.CMS.INTENT.RELATIVE_COLORIMETRIC,
-        flags=imagecodecs.CMS.FLAGS.BLACKPOINTCOMPENSATION,
-    )
-    return np.asarray(converted[..., 1] if pixels.ndim == 2 else converted)
-
-
-def _is_srgb(profile: bytes, channels: int) -> bool:
-    """Most photos carry one of many sRGB profiles, which would only add rounding and time."""
-    levels = np.arange(0, 256, 17, dtype=np.uint8)
-    probe: Codes = np.stack(np.meshgrid(*[levels] * 3), -1).reshape(64, 64, 3)
-    probe = probe[..., 0] if channels == 1 else probe
-    return channels < 4 and bool(np.abs(_transform(probe, profile) - probe.astype(int)).max() <= 2)
+    if found := _CICP.search(profile):
+        encoding = h273.encoding_of(ord(found[1]), ord(found[2]))
+        return encoding if encoding.is_hdr else None
+    try:
+        name = ImageCms.getProfileDescription(io.BytesIO(profile))
+    except ImageCms.PyCMSError:
+        return None
+    if not (found_name := re.search(r"(?<![A-Za-z])(PQ|ST.?2084|HLG)(?![a-z])", name)):
+        return None
+    gamut = 12 if "P3" in name else 1 if re.search("709|sRGB", name) else h273.BT2020
+    return h273.encoding_of(gamut, h273.HLG if found_name[1] == "HLG" else h273.PQ)
 
 
-def _without_false_highlights(pixels: Codes, profile: bytes) -> Codes:
-    """Convert RGB. A vivid colour that sRGB would clip, but the camera did not, is darkened."""
-    converted, white = _transform(pixels, profile), np.iinfo(pixels.dtype).max
-    ramp = np.repeat(np.arange(white + 1, dtype=pixels.dtype), 3).reshape(1, -1, 3)
-    greys = _transform(ramp, profile)[0, :, 1] / white
-    ceilings = greys + 0.7 * np.maximum(UNCLIPPED - greys, 0)
-    # No ceiling is lower than black's, so most pixels need no more than this one comparison.
-    places = np.flatnonzero(int(white * ceilings.min()) < reduce(np.maximum, converted.T).T)
-    sources, results = (image.reshape(-1, 3)[places] for image in (pixels, converted))
-    ceiling = ceilings[reduce(np.maximum, sources.T)]
-    over = reduce(np.maximum, results.T) > white * ceiling + 1
-    if over.any():
-        exact = _transform(sources[None, over] / np.float32(white), profile)[0].clip(0)
-        exact *= np.minimum(ceiling[over] / exact.max(1), 1)[:, None]
-        converted.reshape(-1, 3)[places[over]] = np.round(white * exact)
-    return converted
+def _named(curves: np.ndarray) -> Transfer:
+    encoded = srgb.from_linear(curves)
+    if np.abs(encoded - RAMP[:, None]).max() < SAME_CURVE:
+        return "srgb"
+    if np.abs(curves - power_law(1)).max() < 1e-3:
+        return "linear"
+    return curves[:, :1] if np.ptp(encoded, axis=1).max() < 1e-3 else curves
 
 
-def to_srgb(pixels: Codes, profile: bytes | None) -> Codes:
-    """Convert grey, RGB or CMYK codes. With no profile for their kind, they are taken as sRGB."""
-    channels = np.atleast_3d(pixels).shape[-1]
-    if profile and profile[16:20] == _SPACES[channels] and not _is_srgb(profile, channels):
-        return (_without_false_highlights if channels == 3 else _transform)(pixels, profile)
+@lru_cache(16)
+def _measured(profile: bytes) -> Encoding | None:
+    """The primaries and curves that a grey or RGB profile amounts to, if it does."""
+    linear, ramp = profile_of(primaries.REC709, is_linear=True), RAMP.astype(np.float32)[None]
+    if profile[16:20] == b"GRAY":
+        return Encoding(transfer=_named(_transform(ramp, profile, linear)[0, :, 1:2].clip(0)))
+    matrix = _transform(np.eye(3, dtype=np.float32)[None], profile, linear)[0].T
+    if not np.isfinite(matrix).all() or np.linalg.cond(matrix) > 100:
+        return None
+    greys = _transform(np.dstack([ramp] * 3), profile, linear)[0]
+    curves = np.linalg.solve(matrix, greys.T).T.clip(0)
+    probe = np.random.default_rng(0).random((1, 64, 3), np.float32)
+    expected = decode(probe, Encoding(transfer=curves)) @ matrix.T
+    if not np.allclose(_transform(probe, profile, linear), expected, atol=3e-3):
+        return None
+    xyz = primaries.to_xyz(primaries.REC709) @ np.column_stack([matrix, np.ones(3)])
+    return Encoding(primaries.recognised((xyz[:2] / xyz.sum(0)).T.ravel().tolist()), _named(curves))
+
+
+def interpret(samples: Samples, profile: bytes | None) -> tuple[Samples, Encoding | None]:
+    """What grey, RGB or CMYK samples mean, or None if no sound profile is for their kind.
+
+    The samples change only if no primaries and curves can describe them: those under a profile of
+    look-up tables become Display P3, and CMYK becomes sRGB.
+    """
+    channels = np.atleast_3d(samples).shape[-1]
+    if profile and channels < 4 and (encoding := hdr_encoding(profile)):
+        return samples, encoding
+    if profile and profile[16:20] == _SPACES[channels]:
+        import imagecodecs
+
+        try:
+            if channels < 4 and (encoding := _measured(profile)):
+                return samples, encoding
+            space = primaries.DISPLAY_P3 if channels == 3 else primaries.REC709
+            return _transform(samples, profile, profile_of(space)), Encoding(space)
+        except imagecodecs.CmsError:
+            pass  # viewers, too, show a picture whose profile is damaged as if it had none
     if channels == 4:
-        inks = (pixels >> 8 * (pixels.itemsize - 1)).astype(np.uint8)
-        return np.asarray(Image.frombytes("CMYK", inks.shape[1::-1], inks.tobytes()).convert("RGB"))
-    return pixels
+        inks = PIL.Image.frombytes("CMYK", samples.shape[1::-1], to_8_bits(samples).tobytes())
+        return np.array(inks.convert("RGB")), Encoding()
+    return samples, None

@@ -4,11 +4,12 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
+from hdrjax.colour.image import Image
+from hdrjax.colour.on_host import Codes, as_rgb
 from hdrjax.core.errors import InputError, first_few
-from hdrjax.files.disk import files_under
-from hdrjax.files.formats import HDR_SUFFIXES, PHOTO_SUFFIXES, as_rgb
-from hdrjax.files.hdr import Scene, read_scene
-from hdrjax.files.photos import Codes, read_photo
+from hdrjax.files.disk import files_under, leads_back
+from hdrjax.files.formats import HDR_SUFFIXES, PHOTO_SUFFIXES
+from hdrjax.files.reading import hdr_files_under, read_photo, read_rec709
 
 PAIRED_FOLDERS = (("ldr", "hdr"), ("ldr_in", "hdr_gt"))
 
@@ -27,19 +28,19 @@ class Item(NamedTuple):
         )
 
 
-def read_pair(item: Item) -> tuple[Codes, Scene]:
+def read_pair(item: Item) -> tuple[Codes, Image]:
     """Read a photo and its HDR image, both as RGB."""
     assert item.photo
-    codes, (pixels, white_luminance) = as_rgb(read_photo(item.photo)), read_scene(item.hdr)
-    if codes.shape[:2] != pixels.shape[:2]:
-        sizes = ["{1} x {0}".format(*image.shape) for image in (codes, pixels)]
+    codes, truth = as_rgb(read_photo(item.photo)), read_rec709(item.hdr)
+    if codes.shape[:2] != truth.pixels.shape[:2]:
+        sizes = ["{1} x {0}".format(*image.shape) for image in (codes, truth.pixels)]
         raise InputError(f"{item.photo}: is {sizes[0]}, but {item.hdr} is {sizes[1]}")
-    return codes, Scene(as_rgb(pixels), white_luminance)
+    return codes, truth.replace(pixels=as_rgb(truth.pixels))
 
 
-def _by_name(folder: Path, suffixes: frozenset[str]) -> dict[str, Path]:
+def _by_name(folder: Path, files: list[Path]) -> dict[str, Path]:
     named = defaultdict(list)
-    for path in files_under(folder, suffixes):
+    for path in files:
         named[path.relative_to(folder).with_suffix("").as_posix()].append(path)
     for paths in named.values():
         if len(paths) > 1:
@@ -48,7 +49,8 @@ def _by_name(folder: Path, suffixes: frozenset[str]) -> dict[str, Path]:
 
 
 def _pair(photo_folder: Path, hdr_folder: Path, *, by_order: bool = False) -> list[Item]:
-    photos, scenes = _by_name(photo_folder, PHOTO_SUFFIXES), _by_name(hdr_folder, HDR_SUFFIXES)
+    photos = _by_name(photo_folder, files_under(photo_folder, PHOTO_SUFFIXES))
+    scenes = _by_name(hdr_folder, hdr_files_under(hdr_folder))
     if by_order and len(photos) == len(scenes) and not photos.keys() & scenes.keys():
         return [Item(*pair) for pair in zip(scenes.values(), photos.values(), strict=True)]
     alone = [f"{path} has no HDR file" for name, path in photos.items() if name not in scenes]
@@ -71,7 +73,7 @@ def subfolders(folder: Path) -> dict[str, Path]:
     if not folder.is_dir():
         raise InputError(f"{folder}: is not a folder")
     visible = (path for path in sorted(folder.iterdir()) if not path.name.startswith("."))
-    return {path.name.lower(): path for path in visible if path.is_dir()}
+    return {path.name.lower(): path for path in visible if path.is_dir() and not leads_back(path)}
 
 
 def _find(folder: Path) -> list[Item]:

@@ -57,10 +57,10 @@ def score_methods(
         if not item.photo:
             raise InputError(f"{item.hdr}: has no photo; put pairs in folders named ldr and hdr")
     for item in tqdm(items, unit="image", disable=None):
-        (codes, (pixels, stated)), name = read_pair(item), item.name(data)
-        photo, reference = unit_range(codes), jax.device_put(pixels)
+        (codes, truth), name = read_pair(item), item.name(data)
+        photo, reference = unit_range(codes), jax.device_put(truth.pixels)
         with blaming(item.hdr):
-            scale = protocol.scale(photo, reference, stated)
+            scale = protocol.scale(photo, reference, truth.white_luminance)
         for method, predict in {NOTHING: do_nothing, **methods}.items():
             try:
                 prediction = predict(item, codes)

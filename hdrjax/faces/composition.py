@@ -16,8 +16,7 @@ from hdrjax.faces.scores import Boxes, as_boxes, shared_areas
 from hdrjax.files import tiff
 from hdrjax.files.disk import PathLike, atomic, refuse_existing
 from hdrjax.files.formats import PHOTO_SUFFIXES
-from hdrjax.files.hdr import read_hdr
-from hdrjax.files.photos import read_photo
+from hdrjax.files.reading import read_hdr, read_photo
 from hdrjax.reports import tables
 
 Plane = Float[np.ndarray, "height width"]

@@ -19,7 +19,7 @@ from hdrjax.faces.inspection import inspect
 from hdrjax.faces.results import Results, collect
 from hdrjax.faces.work import Work, key_of, run
 from hdrjax.files.disk import PathLike, refuse_existing, write_text
-from hdrjax.files.hdr import read_hdr
+from hdrjax.files.reading import read_rec709
 
 
 def _checked(
@@ -30,7 +30,7 @@ def _checked(
 
     def check(image: FaceImage) -> None:
         try:
-            pixels = read_hdr(image.path)
+            pixels = read_rec709(image.path).pixels
             image.check_fits(*pixels.shape[:2])
             if not least_range or inspect(pixels).dynamic_range >= least_range:
                 shapes[image.name] = pixels.shape

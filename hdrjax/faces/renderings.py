@@ -8,11 +8,11 @@ import jax
 import numpy as np
 
 from hdrjax import __version__, api, tonemap
-from hdrjax.colour.on_host import display, luminance_of, to_8_bits
+from hdrjax.colour.image import Image
+from hdrjax.colour.on_host import Pixels, display, luminance_of, to_8_bits
 from hdrjax.core.errors import InputError
 from hdrjax.faces.scores import Picture
 from hdrjax.files.disk import digest
-from hdrjax.files.hdr import Pixels, Scene
 from hdrjax.tonemap import catalogue
 
 EXPOSURE, RECONSTRUCTED = "8-bit exposure", "8-bit exposure + hdrjax + reinhard"
@@ -23,7 +23,7 @@ class Rendering(NamedTuple):
     """As in `Detector`, `settings` changes whenever the results would."""
 
     name: str
-    render: Callable[[Scene], Picture]
+    render: Callable[[Image], Picture]
     settings: str
 
 
@@ -35,13 +35,13 @@ def expose(pixels: Pixels) -> Picture:
     return display(pixels * np.float32(0.18 / key))
 
 
-def _tone_map(operator: catalogue.Choice, scale: float | str | None, scene: Scene) -> Picture:
+def _tone_map(operator: catalogue.Choice, scale: float | str | None, scene: Image) -> Picture:
     return to_8_bits(np.asarray(tonemap.tone_map(scene.pixels, operator, scale=scene.scale(scale))))
 
 
-def _reconstruct(scene: Scene) -> Picture:
+def _reconstruct(scene: Image) -> Picture:
     restored = np.asarray(api.reconstruct(expose(scene.pixels), response="srgb"))
-    return _tone_map("reinhard", "auto", Scene(restored))
+    return _tone_map("reinhard", "auto", Image(restored, transfer="linear"))
 
 
 def choose(operators: Operators | None, scale: float | str | None) -> list[Rendering]:

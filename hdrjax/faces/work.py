@@ -16,9 +16,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image
+import PIL.Image
 from tqdm.auto import tqdm
 
+from hdrjax.colour.image import Image
 from hdrjax.core.errors import InputError
 from hdrjax.core.threads import in_threads
 from hdrjax.faces.dataset import FaceImage
@@ -26,7 +27,7 @@ from hdrjax.faces.detectors import Detect, Detector
 from hdrjax.faces.renderings import Rendering
 from hdrjax.faces.scores import Detections, Picture, as_boxes
 from hdrjax.files.disk import blaming, digest, read_text, write_text
-from hdrjax.files.hdr import Scene, read_scene
+from hdrjax.files.reading import read_rec709
 from hdrjax.reports import pages
 
 VERSION = 1
@@ -68,7 +69,7 @@ class Work:
 def _crop(picture: Picture, box: np.ndarray) -> str:
     centre, reach = box[:2] + box[2:] / 2, 0.65 * box[2:].max() + 1
     left, top, right, bottom = np.r_[centre - reach, centre + reach].tolist()
-    square = Image.fromarray(picture).crop((left, top, right, bottom))
+    square = PIL.Image.fromarray(picture).crop((left, top, right, bottom))
     return pages.embed(np.asarray(square.resize((CROP, CROP))))
 
 
@@ -113,7 +114,7 @@ def run(
             vars(own)[detector.name] = detector.create()
         return vars(own)[detector.name]
 
-    def complete(image: FaceImage, scene: Scene, rendering: Rendering) -> None:
+    def complete(image: FaceImage, scene: Image, rendering: Rendering) -> None:
         found = work.read(image, rendering).found
         with blaming(f"{image.path}: {rendering.name}"):
             picture = rendering.render(scene)
@@ -135,7 +136,7 @@ def run(
             left = [rendering for rendering in renderings if not is_done(image, rendering)]
             bar.update(len(renderings) - len(left))
             if left:
-                scene = read_scene(image.path)
+                scene = read_rec709(image.path)
                 yield from (partial(complete, image, scene, rendering) for rendering in left)
 
     bar = tqdm(total=len(images) * len(renderings), unit="rendering", disable=None)

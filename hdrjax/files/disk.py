@@ -2,9 +2,11 @@
 
 import hashlib
 import os
+import sys
 import uuid
+from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -43,15 +45,43 @@ def _in_words(error: Exception) -> str:
     return getattr(error, "strerror", None) or str(error) or type(error).__name__
 
 
+def real(path: PathLike) -> Path:
+    """A path with its links followed. `Path.resolve` raises if they go round in a loop."""
+    return Path(os.path.realpath(path))
+
+
+def _claim(file: BinaryIO) -> bool:
+    """Lock a file until it is closed, unless another job holds it. Windows does so by itself."""
+    if sys.platform != "win32":
+        import fcntl
+
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            return not isinstance(error, BlockingIOError)  # some file systems have no locks
+    return True
+
+
+def clear_drafts(folder: Path) -> None:
+    """Delete what `atomic` left in a folder when its job was killed, but not a running job's."""
+    for draft in folder.glob(f".{'[0-9a-f]' * 32}.part"):
+        with suppress(OSError):
+            with draft.open("rb+") as file:
+                is_abandoned = _claim(file)
+            if is_abandoned:
+                draft.unlink()
+
+
 @contextmanager
 def atomic(path: PathLike) -> Iterator[BinaryIO]:
     """Open a file that takes the name `path` only once it is complete."""
-    target = Path(path).resolve()
+    target = real(path)
     draft = target.with_name(f".{uuid.uuid4().hex}.part")
     with blaming(path):
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             with draft.open("xb") as file:
+                _claim(file)
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
@@ -93,10 +123,29 @@ def refuse_existing(paths: Iterable[Path]) -> None:
             raise InputError(f"{path}: exists; pass --overwrite to replace it")
 
 
-def files_under(folder: Path, suffixes: frozenset[str]) -> list[Path]:
-    """List, in order, the files with these suffixes at any depth. Hidden ones are passed over."""
-    found = []
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        found += [Path(parent, name) for name in names if not name.startswith(".")]
-    return sorted(path for path in found if path.suffix.lower() in suffixes)
+def leads_back(folder: Path) -> bool:
+    """Whether a folder is a link to one that it lies in, and so would be walked without end."""
+    target, parents = real(folder), folder.absolute().parents
+    return folder.is_symlink() and any(real(each).is_relative_to(target) for each in parents)
+
+
+def files_under(folder: Path, suffixes: frozenset[str] | None = None) -> list[Path]:
+    """List, in order, the files with these suffixes at any depth. Hidden ones are passed over, and
+    a folder that links lead to is listed once.
+    """
+    found, seen, waiting = [], set(), deque([folder] if folder.is_dir() else [])
+    while waiting:
+        if (place := real(current := waiting.popleft())) in seen:
+            continue
+        seen.add(place)
+        with blaming(current):
+            entries = sorted(os.scandir(current), key=lambda entry: entry.name)
+        for entry in (entry for entry in entries if not entry.name.startswith(".")):
+            path = Path(entry.path)
+            if not (os.path.isdir(path) if entry.is_symlink() else entry.is_dir()):
+                found.append(path)
+            elif not entry.is_symlink():
+                waiting.appendleft(path)  # a folder's own name comes before any link's
+            elif not leads_back(path):
+                waiting.append(path)
+    return sorted(path for path in found if suffixes is None or path.suffix.lower() in suffixes)

@@ -6,22 +6,29 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from PIL import Image
 
+from hdrjax.colour.on_host import as_rgb as as_rgb
+from hdrjax.colour.on_host import beside, in_bands, with_depth
+from hdrjax.colour.on_host import resized as resized
 from hdrjax.core.errors import InputError
-from hdrjax.core.shapes import as_array
 from hdrjax.files.disk import PathLike
 
 HDR_SUFFIXES = frozenset({".exr", ".hdr", ".pic", ".rgbe", ".pfm", ".tif", ".tiff"})
-PHOTO_SUFFIXES = frozenset(
-    {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".avif", ".bmp", ".heic", ".heif"}
+TAGGED_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".avif", ".heic", ".heif", ".hif"}
 )
+"""Photos, unless their tags say that they have a gain map or are in PQ or HLG."""
+PHOTO_SUFFIXES = TAGGED_SUFFIXES | {".tif", ".tiff", ".webp", ".bmp"}
+JPEG_SUFFIXES = (".jpg", ".jpeg")
 MAX_PIXELS = 500_000_000
+LONGEST_SIDES = {**dict.fromkeys(JPEG_SUFFIXES, 65500), ".avif": 16384, ".webp": 16383}
 
-Family = Literal["exr", "radiance", "pfm", "tiff", "other"]
+Family = Literal["exr", "radiance", "pfm", "tiff", "jpeg", "heif", "other"]
 _SIGNATURES: dict[Family, bytes] = {
     "exr": rb"\x76\x2f\x31\x01",
     "tiff": rb"II[*+]\0|MM\0[*+]",
+    "jpeg": rb"\xff\xd8\xff",
+    "heif": rb"(?s:....)ftyp",
     "pfm": rb"P[Ff]\s",
     "radiance": rb"#\?|([ -~\t]+\n)*FORMAT=32-bit_rle_",
 }
@@ -46,6 +53,12 @@ def check_size(height: int, width: int) -> None:
         raise InputError(f"is {width} x {height}, over the limit of {MAX_PIXELS // 10**6} MP")
 
 
+def check_fits(suffix: str, height: int, width: int) -> None:
+    """Refuse a size that a format does not hold."""
+    if max(height, width) > (most := LONGEST_SIDES.get(suffix, np.inf)):
+        raise InputError(f"is {width} x {height}, but {suffix} files have sides of 1 to {most}")
+
+
 def suffix_among(path: PathLike, suffixes: Collection[str]) -> str:
     """The lower-case suffix of an output, which chooses its format."""
     suffix = Path(path).suffix.lower()
@@ -54,30 +67,34 @@ def suffix_among(path: PathLike, suffixes: Collection[str]) -> str:
     return suffix
 
 
-def one_image(array: object) -> np.ndarray:
-    """An array to be written: 2-D for grey, else RGB."""
-    pixels = np.asarray(as_array(array, "the image"))
-    if pixels.shape[2:] not in ((), (1,), (3,)) or pixels.ndim < 2 or not pixels.size:
-        raise InputError(
-            f"a file holds one grey or RGB image, not an array of shape {pixels.shape}"
-        )
-    return pixels[..., 0] if pixels.shape[2:] == (1,) else pixels
-
-
-def as_rgb(image: np.ndarray) -> np.ndarray:
-    """View a grey or RGB image as RGB."""
-    return np.broadcast_to(np.atleast_3d(image), (*image.shape[:2], 3))
-
-
-def resized(rgb: np.ndarray, height: int, width: int) -> np.ndarray:
-    """Resample in floats with a triangle filter, which cannot ring."""
-    planes = (Image.fromarray(np.ascontiguousarray(rgb[..., i], np.float32)) for i in range(3))
-    return np.dstack([plane.resize((width, height), Image.Resampling.BILINEAR) for plane in planes])
-
-
 def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
     """Apply an EXIF or TIFF orientation, 1 to 8. Other values mean none."""
     if orientation in (5, 6, 7, 8):
         pixels = pixels.swapaxes(0, 1)
     flip_rows, flip_columns = orientation in (3, 4, 7, 8), orientation in (2, 3, 6, 7)
     return pixels[:: -1 if flip_rows else 1, :: -1 if flip_columns else 1]
+
+
+def as_stored(pixels: np.ndarray, orientation: int) -> np.ndarray:
+    """Undo `upright`."""
+    return upright(pixels, {6: 8, 8: 6}.get(orientation, orientation))
+
+
+def over_whole_range(codes: np.ndarray, bits: int) -> np.ndarray:
+    """Codes of any depth up to 16 as uint8 or uint16, with white at the type's largest value."""
+    if bits in (8, 16):
+        return codes
+    table = with_depth(np.linspace(0, 1, 2**bits), np.uint8 if bits < 8 else np.uint16)
+    return in_bands(lambda part: table.take(part, mode="clip"), codes)
+
+
+def split_alpha(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    """The colours and the alpha of grey or RGB samples that may have one."""
+    samples = np.atleast_3d(samples)
+    colours = samples[..., :3] if samples.shape[2] > 2 else samples[..., 0]
+    return colours, None if samples.shape[2] % 2 else samples[..., -1]
+
+
+def unmultiplied(codes: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+    """Undo a multiplication of codes by their alpha."""
+    return with_depth((codes / beside(np.maximum(alpha, 1), codes)).clip(0, 1), codes.dtype)

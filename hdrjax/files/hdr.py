@@ -1,97 +1,36 @@
-"""Reading and writing linear HDR images."""
+"""Writing linear HDR images."""
 
-import warnings
-from pathlib import Path
-from typing import Any, NamedTuple
+import dataclasses
+from typing import BinaryIO
 
 import jax
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, UInt16
 
+from hdrjax.colour import primaries, profiles, rendition
+from hdrjax.colour.alpha import cleared
+from hdrjax.colour.image import Image
 from hdrjax.colour.levels import roll_off
+from hdrjax.colour.on_host import Pixels, per_channel, sampled, with_depth
 from hdrjax.core.errors import InputError
 from hdrjax.core.executor import map_pixels
-from hdrjax.files import exr, radiance, screens, tiff
-from hdrjax.files.disk import PathLike, atomic, blaming, decoding
-from hdrjax.files.formats import one_image, recognise, suffix_among
-from hdrjax.files.photos import as_photo, open_photo
+from hdrjax.files import exr, metadata, radiance, screens, tiff
+from hdrjax.files.disk import PathLike, atomic, blaming
+from hdrjax.files.formats import check_fits, suffix_among
+from hdrjax.files.photos import as_photo, one_image
 
 TIFF_WHITE = 1024
-WRITERS = {
-    ".exr": exr.write_exr,
-    ".hdr": radiance.write_radiance,
-    ".pfm": radiance.write_pfm,
-    **dict.fromkeys(tiff.SUFFIXES, tiff.write_tiff),
-}
-SUFFIXES = (*WRITERS, *screens.SIDES)
-Pixels = Float[np.ndarray, "height width *channels"]
-
-
-class Scene(NamedTuple):
-    """A linear image, and the cd/m² of a value of 1 if its file states that."""
-
-    pixels: Pixels
-    white_luminance: float | None = None
-
-    def scale(self, chosen: float | str | None) -> Any:
-        """The `scale` to tone-map with: the user's, else the file's, else `"auto"`."""
-        return (self.white_luminance or "auto") if chosen is None else chosen
-
-
-def _decode(path: Path) -> Scene:
-    match recognise(path):
-        case "exr":
-            return Scene(*exr.read_exr(path))
-        case "radiance":
-            return Scene(radiance.read_radiance(path))
-        case "pfm":
-            return Scene(radiance.read_pfm(path))
-        case "tiff":
-            page = tiff.read_tiff(path)
-            if page.bits <= 8 or page.pixels.shape[2:] == (4,):
-                raise InputError("is an 8-bit or CMYK photo, not an HDR image")
-            return Scene(page.pixels)
-    with open_photo(path) as photo:
-        raise InputError(f"is a {photo.format} photo, not a linear HDR image")
-
-
-def _repaired(pixels: Pixels, path: PathLike) -> Pixels:
-    if pixels.min() >= 0 and pixels.max() < np.inf:
-        return pixels
-    finite = np.isfinite(pixels)
-    if not finite.any():
-        raise InputError("has no usable pixel: all are NaN or infinite")
-    bad = np.count_nonzero(np.atleast_3d(~finite | (pixels < 0)).any(-1))
-    warnings.warn(
-        f"{path}: repaired {bad} pixels that were NaN, infinite or negative", stacklevel=4
-    )
-    brightest = pixels.max(where=finite, initial=0)
-    return np.asarray(np.clip(np.nan_to_num(pixels, nan=0), 0, brightest))
-
-
-def read_scene(path: PathLike) -> Scene:
-    """`read_hdr`, with what the file says of its units."""
-    with blaming(path):
-        with decoding():
-            pixels, white_luminance = _decode(Path(path))
-        return Scene(_repaired(np.ascontiguousarray(pixels, np.float32), path), white_luminance)
-
-
-def read_hdr(path: PathLike) -> Pixels:
-    """Read an EXR, Radiance, PFM or TIFF file as linear Rec.709 float32: 2-D if grey, else RGB.
-
-    An integer TIFF is linear counts. NaN and negative values become 0 and infinite ones the largest
-    finite value, with a warning that counts them.
-    """
-    return read_scene(path).pixels
+SUFFIXES = (".exr", ".hdr", ".pfm", *tiff.SUFFIXES, *screens.SUFFIXES)
+TOO_DARK_SHARE = 1e-3
+"""Any render has a few pixels that are all but black, which is no reason for twice the bytes."""
+_HALF = np.finfo(np.float16)
 
 
 def check_output(suffix: str, *, bits: int | None = None, headroom: float | None = None) -> None:
-    """Refuse options that a format does not take, or a format that cannot be written here."""
-    screens.check_support(suffix)
+    """Refuse options that a format does not take."""
     if bits is not None and (bits not in (16, 32) or suffix not in (".exr", *tiff.SUFFIXES)):
         raise InputError("bits is 16 or 32, for an EXR or a TIFF")
-    if headroom is not None and not (suffix in screens.SIDES and 0 <= headroom < np.inf):
+    if headroom is not None and not (suffix in screens.SUFFIXES and 0 <= headroom < np.inf):
         raise InputError("headroom is at least 0 stops, for a JPEG or an AVIF")
 
 
@@ -103,49 +42,111 @@ def _counts(linear: Float[Array, "*pixels"], peak: float) -> UInt16[Array, "*pix
 _halved = jax.jit(lambda linear, _: linear.astype(np.float16))  # NumPy's own cast is far slower
 
 
+def _fits_half_floats(pixels: Pixels, largest: float) -> bool:
+    """Under their smallest normal value they lose precision, and soon become 0."""
+    levels = per_channel(np.maximum, np.abs(sampled(pixels, 2**16)))
+    lit = np.concatenate([levels[levels > 0], [largest or 1]])
+    too_dark = np.mean(lit < float(_HALF.smallest_normal))
+    return bool(largest <= float(_HALF.max) and too_dark <= TOO_DARK_SHARE)
+
+
+def _write_exr(file: BinaryIO, image: Image, *, is_half: bool) -> None:
+    samples = image.on_black().pixels
+    if image.alpha is not None:
+        samples = np.dstack([samples, with_depth(image.alpha, np.float32)])
+    if is_half:
+        samples = map_pixels(_halved, np.atleast_3d(samples)).reshape(samples.shape)
+    exr.write_exr(file, samples, image)
+
+
+def _write_tiff(file: BinaryIO, image: Image, peak: float | None, keep_location: bool) -> None:
+    """Given a `peak`, it holds counts."""
+    samples = image.pixels
+    if peak is not None:
+        samples = map_pixels(_counts, np.atleast_3d(samples), peak).reshape(samples.shape)
+    is_wide = image.primaries != primaries.REC709 and samples.ndim == 3
+    if image.alpha is not None:
+        samples = np.dstack([samples, with_depth(image.alpha, samples.dtype)])
+    tiff.write_tiff(
+        file,
+        samples,
+        xmp=metadata.xmp_for(image, keep_location=keep_location).packet(),
+        profile=profiles.profile_of(image.primaries, is_linear=True) if is_wide else b"",
+        premultiplied=image.premultiplied,
+    )
+
+
+def _over(image: Image, base: Image, *, is_for_screens: bool) -> Image:
+    """A linear image with the photo that it is shown over, and the curve between them if any."""
+    if base.pixels.shape[:2] != image.pixels.shape[:2]:
+        shapes = f"{base.pixels.shape}, and the image {image.pixels.shape}"
+        raise InputError(f"the base has shape {shapes}")
+    if not is_for_screens:
+        return image
+    if base.pixels.dtype.kind != "u":
+        base = base.replace(pixels=with_depth(base.pixels.clip(0, 1), np.uint16))
+    if image.base and np.array_equal(image.base.pixels, base.pixels):
+        return image.replace(base=base)
+    is_comparable = base.pixels.shape == image.pixels.shape and isinstance(base.transfer, str)
+    response = rendition.response_between(base.pixels, image.pixels) if is_comparable else None
+    return image.replace(base=base, response=response)
+
+
 def write_hdr(
     path: PathLike,
-    linear: ArrayLike,
+    linear: ArrayLike | Image,
     *,
     bits: int | None = None,
-    base: ArrayLike | None = None,
+    base: ArrayLike | Image | None = None,
     exif: bytes = b"",
     headroom: float | None = None,
+    keep_location: bool = False,
 ) -> None:
-    """Write one linear Rec.709 image atomically, in the format of the suffix.
+    """Write one linear image atomically, in the format of the suffix.
 
     Args:
         path: `.exr`, `.hdr`, `.pfm` or `.tif`; or for HDR screens, `.jpg` (a gain map) or `.avif`.
-        linear: Grey or RGB. On a screen, 1 is 203 cd/m².
-        bits: With 16, an EXR has half floats unless a value is too large for them, and a TIFF has
-            integers of which 1024 is 1. By default both have 32-bit floats.
-        base: The photo that a JPEG shows on an ordinary screen. By default `linear`, clipped.
+        linear: Rec.709: grey, RGB or RGBA. On a screen, 1 is 203 cd/m². An `Image` keeps its
+            primaries, alpha and metadata, and a reconstructed one needs no `base` or `exif`.
+        bits: With 16, an EXR has half floats unless the values are too large or too small for them,
+            and a TIFF has integers of which 1024 is 1. By default both have 32-bit floats.
+        base: The photo that a JPEG shows on an ordinary screen. By default `linear`, clipped. If
+            `linear` is its reconstruction, a JPEG or an AVIF keeps its look under the highlights.
         exif: From `read_exif`, for a JPEG or an AVIF.
         headroom: The most stops above 1 in a JPEG or an AVIF. Brighter highlights roll off
             smoothly. By default all that the formats hold, 5.6.
+        keep_location: Whether the metadata keeps its GPS position.
     """
     with blaming(path):
         suffix = suffix_among(path, SUFFIXES)
         check_output(suffix, bits=bits, headroom=headroom)
-        pixels = one_image(linear).astype(np.float32, copy=False)
-        screens.check_fits(suffix, *pixels.shape[:2])
-        peak, lowest = float(pixels.max()), float(pixels.min())
+        image = one_image(linear, "linear").decoded()
+        check_fits(suffix, *image.pixels.shape[:2])
+        if image.alpha is not None:
+            cover = with_depth(image.alpha, np.float32)
+            if not np.isfinite(cover).all():
+                raise InputError("cannot store an alpha that is NaN or infinite")
+            image = image.replace(alpha=cover.clip(0, 1))
+            image = (
+                image if image.premultiplied else image.replace(pixels=cleared(image, image.pixels))
+            )
+        peak, lowest = float(image.pixels.max()), float(image.pixels.min())
         if not np.isfinite(peak - lowest):
             raise InputError("cannot store NaN or infinite values")
-        if base is not None:
-            base = as_photo(base)
-            if base.shape[:2] != pixels.shape[:2]:
-                raise InputError(f"the base has shape {base.shape}, and the image {pixels.shape}")
-        image = np.atleast_3d(pixels)
-        if bits == 16 and suffix in tiff.SUFFIXES:
-            pixels = one_image(map_pixels(_counts, image, peak))
-        elif bits == 16 and max(peak, -lowest) <= 65504:
-            pixels = one_image(map_pixels(_halved, image))
-        limit = screens.CEILING if headroom is None else min(2 ** min(headroom, 6), screens.CEILING)
+        is_for_screens = suffix in screens.SUFFIXES
+        if base is not None or (image.base and is_for_screens):
+            photo = as_photo(image.base if base is None else base)  # type: ignore[arg-type]
+            image = _over(image, photo, is_for_screens=is_for_screens)
+        if exif:
+            image = image.replace(metadata=dataclasses.replace(image.metadata, exif=exif))
         with atomic(path) as file:
-            if suffix in WRITERS:
-                WRITERS[suffix](file, pixels)
-            elif suffix == ".avif":
-                screens.write_avif(file, image, peak, limit, exif)
+            if is_for_screens:
+                encode = screens.pq_avif if suffix == ".avif" else screens.gain_map_jpeg
+                file.write(encode(image, headroom, keep_location=keep_location))
+            elif suffix == ".exr":
+                is_half = bits == 16 and _fits_half_floats(image.pixels, max(peak, -lowest))
+                _write_exr(file, image, is_half=is_half)
+            elif suffix in tiff.SUFFIXES:
+                _write_tiff(file, image, peak if bits == 16 else None, keep_location)
             else:
-                screens.write_gain_map(file, image, peak, limit, base, exif)
+                (radiance.write_pfm if suffix == ".pfm" else radiance.write_radiance)(file, image)

@@ -2,29 +2,36 @@
 
 import math
 import re
-from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 
-from hdrjax.colour import primaries
+from hdrjax.colour import gamut, primaries
+from hdrjax.colour.image import Image
+from hdrjax.colour.on_host import as_rgb
 from hdrjax.core.errors import InputError
-from hdrjax.files.formats import as_rgb, check_size
+from hdrjax.files.formats import check_size
 
 _RESOLUTION = re.compile(rb"([-+])([XY]) +(\d{1,10}) +([-+])(?!\2)[XY] +(\d{1,10}) *\r?\n")
 _PFM_HEADER = re.compile(rb"P([Ff])\s+(\d{1,10})\s+(\d{1,10})\s+(\S{1,40})[ \r]*\n")
 
 
+def _number(word: bytes) -> float:
+    try:
+        return float(word)
+    except ValueError:
+        raise InputError(f"has {word.decode('latin-1')!r} for a number in its header") from None
+
+
 def _numbers(header: bytes, name: bytes) -> list[list[float]]:
     """Each line that sets `name`. Indented lines are the history of earlier files."""
     lines = re.findall(rb"^" + name + rb"=(.*)", header, re.MULTILINE)
-    return [[float(word) for word in line.split()] for line in lines]
+    return [[_number(word) for word in line.split()] for line in lines]
 
 
-def read_radiance(path: Path) -> np.ndarray:
+def read_radiance(content: bytes) -> Image:
     import imagecodecs
 
-    content = path.read_bytes()
     blank_line = re.search(rb"\n\r?\n", content)
     size = _RESOLUTION.match(content, blank_line.end()) if blank_line else None
     if not size:
@@ -48,27 +55,30 @@ def read_radiance(path: Path) -> np.ndarray:
     pixels = pixels[:: 1 if y_sign == b"-" else -1, :: 1 if x_sign == b"+" else -1]
 
     for factor in _numbers(header, b"EXPOSURE") + _numbers(header, b"COLORCORR"):
-        if not all(0 < value < math.inf for value in factor):
+        if len(factor) not in (1, 3) or not all(0 < value < math.inf for value in factor):
             raise InputError("has an EXPOSURE or COLORCORR that is not a positive number")
         pixels /= np.array(factor, np.float32)
     # Some programs write eight zeros for "unknown".
     spaces = [space for space in _numbers(header, b"PRIMARIES") if any(space)]
-    if re.search(rb"^FORMAT=32-bit_rle_xyze", header, re.MULTILINE):
-        return primaries.to_rec709(pixels, primaries.XYZ)
-    return primaries.to_rec709(pixels, spaces[-1]) if spaces else pixels
+    space = primaries.recognised(spaces[-1]) if spaces else primaries.REC709
+    is_xyz = re.search(rb"^FORMAT=32-bit_rle_xyze", header, re.MULTILINE)
+    return Image(pixels, primaries.XYZ if is_xyz else space, "linear")
 
 
-def write_radiance(file: BinaryIO, pixels: np.ndarray) -> None:
+def write_radiance(file: BinaryIO, image: Image) -> None:
     import imagecodecs
 
     # The format has no sign, and its largest exponent is just short of float32's.
-    file.write(
-        imagecodecs.rgbe_encode(np.ascontiguousarray(as_rgb(pixels).clip(0, 1e38), np.float32))
-    )
+    light = gamut.convert(image.on_black().pixels, image.primaries, image.primaries)
+    pixels = np.ascontiguousarray(as_rgb(light).clip(0, 1e38))
+    file.write(b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n")
+    if image.primaries != primaries.REC709:
+        file.write(b"PRIMARIES=%s\n" % b" ".join(b"%.5f" % value for value in image.primaries))
+    file.write(b"\n-Y %d +X %d\n" % pixels.shape[:2])
+    file.write(imagecodecs.rgbe_encode(pixels, header=False, rle=True))
 
 
-def read_pfm(path: Path) -> np.ndarray:
-    content = path.read_bytes()
+def read_pfm(content: bytes) -> Image:
     header = _PFM_HEADER.match(content)
     if not header:
         raise InputError("has no valid PFM header")
@@ -77,12 +87,15 @@ def read_pfm(path: Path) -> np.ndarray:
     shape = (int(height), int(width), 3)[: 3 if kind == b"F" else 2]
     if len(content) - header.end() < 4 * math.prod(shape):
         raise InputError("is cut short")
-    dtype = "<f4" if float(scale) < 0 else ">f4"
+    dtype = "<f4" if _number(scale) < 0 else ">f4"
     pixels = np.frombuffer(content, dtype, math.prod(shape), header.end())
-    return pixels.reshape(shape)[::-1].astype(np.float32)
+    return Image(pixels.reshape(shape)[::-1].astype(np.float32), transfer="linear")
 
 
-def write_pfm(file: BinaryIO, pixels: np.ndarray) -> None:
+def write_pfm(file: BinaryIO, image: Image) -> None:
+    """The format has no colour tag, so it holds Rec.709."""
+    image = image.on_black()
+    pixels = image.pixels if image.primaries == primaries.REC709 else image.linear()
     height, width = pixels.shape[:2]
     file.write(b"%s\n%d %d\n-1.0\n" % (b"PF" if pixels.ndim == 3 else b"Pf", width, height))
     file.write(np.ascontiguousarray(pixels[::-1], "<f4").data)

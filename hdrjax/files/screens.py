@@ -1,99 +1,126 @@
 """Files for HDR screens: JPEG with a gain map, and AVIF in PQ. A value of 1 is 203 cd/m²."""
 
-import inspect
-from functools import partial
-from typing import Any, BinaryIO
+import struct
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Shaped
+from jaxtyping import Array, Float, UInt16
 
-from hdrjax.colour import primaries
+from hdrjax.colour import encodings, gain_maps, gamut, h273, primaries, rendition
+from hdrjax.colour.alpha import cleared
+from hdrjax.colour.bt2100 import PQ, PQ_PEAK, REFERENCE_WHITE
+from hdrjax.colour.image import Image
 from hdrjax.colour.levels import roll_off
-from hdrjax.colour.primaries import mix
-from hdrjax.colour.transfer import PQ, REFERENCE_WHITE, encode_srgb, unit_range
+from hdrjax.colour.on_host import Pixels, as_rgb, per_channel, sampled, to_8_bits, with_depth
 from hdrjax.core import executor
-from hdrjax.core.errors import InputError
 from hdrjax.core.threads import cores
-from hdrjax.files import containers
+from hdrjax.files import heif_items, jpeg, metadata
+from hdrjax.files.formats import JPEG_SUFFIXES
+from hdrjax.files.heif_items import Item, Property
 
-CEILING = 10_000 / REFERENCE_WHITE
-"""The brightest value that either format holds."""
-SIDES = {".jpg": (8, 8192), ".jpeg": (8, 8192), ".avif": (1, 16384)}
-Linear = Float[np.ndarray, "height width channels"]
-Tile = Shaped[Array, "rows columns channels"]
+SUFFIXES = (*JPEG_SUFFIXES, ".avif")
+MOST_HEADROOM = float(np.log2(PQ_PEAK / REFERENCE_WHITE))
+"""The stops above white that either format holds."""
+AVIF_QUALITY, AVIF_SPEED = 92, 9
+Tile = Float[Array, "rows columns channels"]
+
+_rolled_off = jax.jit(lambda tile, peak_and_limit: roll_off(tile, *peak_and_limit))
 
 
-def check_support(suffix: str) -> None:
-    """Refuse a format that the installed codecs cannot write."""
-    if suffix in (".jpg", ".jpeg"):
-        import imagecodecs
+def _as_shown(image: Image, space: primaries.Chromaticities, headroom: float | None) -> Pixels:
+    """A linear image's light on a screen, in `space`, and black where it is hidden."""
+    light = gamut.convert(rendition.with_look_of_base(image), image.primaries, space)
+    light = cleared(image, light if light.ndim == 3 else np.maximum(light, 0))
+    if image.white_luminance not in (None, REFERENCE_WHITE):
+        light = light * np.float32(image.white_luminance / REFERENCE_WHITE)  # type: ignore[operator]
+    peak = float(light.max())
+    limit = 2 ** min(MOST_HEADROOM, np.inf if headroom is None else headroom)
+    if peak <= limit:
+        return light
+    return executor.map_pixels(_rolled_off, np.atleast_3d(light), (peak, limit)).reshape(
+        light.shape
+    )
 
-        if "sdr" not in inspect.signature(imagecodecs.ultrahdr_encode).parameters:
-            raise InputError(
-                f"imagecodecs {imagecodecs.__version__} cannot write a gain map over a photo; "
-                "upgrade it, which takes Python 3.12 or newer, or write .avif"
+
+def _display_space(image: Image) -> primaries.Chromaticities:
+    """Primaries for 8-bit codes that phones and browsers all know."""
+    return image.primaries if image.primaries == primaries.REC709 else primaries.DISPLAY_P3
+
+
+def gain_map_jpeg(image: Image, headroom: float | None, *, keep_location: bool) -> bytes:
+    """With no `base`, the photo is the image, clipped."""
+    image, base = image.straight(), image.base
+    original = jpeg.original_of(base) if base and image.alpha is None else None
+    space = base.primaries if base and original else _display_space(base or image)
+    shown = image.replace(pixels=_as_shown(image, space, headroom), primaries=space).on_black()
+    if base is None:
+        base = Image(encodings.encode(shown.pixels, np.uint8), space)
+    elif not original:
+        base = base.replace(alpha=image.alpha).on_black()
+        if base.primaries == space:
+            codes = to_8_bits(encodings.with_srgb_curve(base.pixels, base.transfer, np.uint8))
+        else:
+            light = gamut.convert(
+                encodings.decode(base.pixels, base.encoding), base.primaries, space
             )
-
-
-def check_fits(suffix: str, height: int, width: int) -> None:
-    """Refuse a size that a format does not hold."""
-    least, most = SIDES.get(suffix, (1, np.inf))
-    if min(height, width) < least or max(height, width) > most:
-        raise InputError(
-            f"is {width} x {height}, but an HDR {suffix} has sides of {least} to {most}"
-        )
-
-
-def _rgba(rgb: Tile, alpha: float) -> Tile:
-    planes = [rgb[..., min(channel, rgb.shape[-1] - 1)] for channel in range(3)]
-    return jnp.stack([*planes, jnp.full_like(planes[0], alpha)], -1)
-
-
-@jax.jit
-def _half_floats(linear: Tile, peak_and_limit: tuple[float, float]) -> Tile:
-    return _rgba(roll_off(linear, *peak_and_limit).astype(jnp.float16), 1)
-
-
-@partial(jax.jit, static_argnames="is_linear")
-def _base_codes(image: Tile, _: tuple[()], is_linear: bool) -> Tile:
-    encoded = encode_srgb(image) if is_linear else jnp.clip(unit_range(image), 0, 1)
-    return _rgba(jnp.round(255 * encoded).astype(jnp.uint8), 255)
+            codes = encodings.encode(light, np.uint8)
+        base = base.replace(pixels=codes, primaries=space, transfer="srgb")
+    own = image.base and image.base.gain_map
+    capacity = gain_maps.capacity_for(shown.pixels)
+    if own and own.capacity > 0 and headroom is None:
+        capacity = own.capacity  # so the photo looks as it did on every screen
+    hdr, codes = shown.pixels, base.pixels
+    if hdr.ndim != codes.ndim:
+        hdr, codes = as_rgb(hdr), as_rgb(codes)
+    gains = gain_maps.measure(hdr, codes, encodings.table_of(base.transfer, np.uint8), capacity)
+    photo = base.replace(metadata=image.metadata, projection=image.projection)
+    return jpeg.with_gain_map(photo, original, *gains, keep_location)
 
 
 @jax.jit
-def _pq_codes(linear: Tile, peak_and_limit: tuple[float, float]) -> Tile:
-    planes = jnp.unstack(_rgba(roll_off(linear, *peak_and_limit), 1), axis=-1)[:3]
-    wide = mix(REFERENCE_WHITE * primaries.conversion(primaries.REC709, primaries.REC2020), planes)
-    return jnp.round(1023 * PQ().encode(jnp.stack(wide, -1).clip(0, 1e4))).astype(jnp.uint16)
+def _pq_codes(light: Tile, to_nits: Float[Array, "3 3"]) -> UInt16[Array, "rows columns 3"]:
+    nits = sum(light[..., min(at, light.shape[-1] - 1), None] * to_nits[:, at] for at in range(3))
+    return jnp.round(1023 * PQ().encode(jnp.clip(nits, 0, PQ_PEAK))).astype(jnp.uint16)
 
 
-def write_gain_map(
-    file: BinaryIO, linear: Linear, peak: float, limit: float, base: np.ndarray | None, exif: bytes
-) -> None:
-    """With no `base`, the base image is `linear`, clipped."""
+def _light_levels(light: Pixels, to_nits: primaries.Matrix, peak_code: int) -> Property:
+    """The cd/m² of the brightest channel, at its most and on average (CTA-861.3)."""
+    most = float(PQ().decode(np.array(max(peak_code, 1) / 1023)))
+    mean = per_channel(np.maximum, as_rgb(sampled(light, 2**18)) @ to_nits.T).mean()
+    levels = (max(round(level), 1) for level in (most, min(float(mean), most)))
+    return Property(b"clli", struct.pack(">HH", *levels))
+
+
+def pq_avif(image: Image, headroom: float | None, *, keep_location: bool) -> bytes:
     import imagecodecs
 
-    source = linear if base is None else np.atleast_3d(base)
-    encoded = imagecodecs.ultrahdr_encode(
-        executor.map_pixels(_half_floats, linear, (peak, limit)),
-        95,
-        sdr=executor.map_pixels(partial(_base_codes, is_linear=base is None), source),
-        gamut="bt_709",
-        # A screen that reaches this level gets the whole gain.
-        nits=REFERENCE_WHITE * max(min(peak, limit), 1.01),
-    )
-    file.write(containers.jpeg_with_exif(bytes(encoded), exif))
-
-
-def write_avif(file: BinaryIO, linear: Linear, peak: float, limit: float, exif: bytes) -> None:
-    import imagecodecs
-
-    codes = executor.map_pixels(_pq_codes, linear, (peak, limit))
-    # ITU-T H.273's numbers for BT.2020's primaries, for PQ, and for BT.2020's matrix.
-    tags: dict[str, Any] = {"primaries": 9, "transfer": 16, "matrix": 9}
+    image = image.straight()
+    is_inside = image.primaries in (primaries.REC709, primaries.DISPLAY_P3)
+    space = image.primaries if is_inside and image.pixels.min() >= 0 else primaries.REC2020
+    light = _as_shown(image, space, headroom)
+    to_nits = REFERENCE_WHITE * primaries.conversion(space, primaries.REC2020).astype(np.float32)
+    codes = executor.map_pixels(_pq_codes, np.atleast_3d(light), to_nits)
+    levels = _light_levels(light, to_nits, int(codes.max()))
+    if image.alpha is not None:
+        codes = np.dstack([codes, with_depth(image.alpha, np.uint16) >> 6])
+    tags: dict[str, Any] = {"primaries": h273.BT2020, "transfer": h273.PQ, "matrix": h273.BT2020}
     encoded = imagecodecs.avif_encode(
-        codes, 92, speed=9, bitspersample=10, pixelformat="yuv444", numthreads=cores(), **tags
+        codes,
+        AVIF_QUALITY,
+        speed=AVIF_SPEED,
+        bitspersample=10,
+        pixelformat="yuv444",
+        numthreads=cores(),
+        **tags,
     )
-    file.write(containers.avif_with_exif(bytes(encoded), exif))
+    heif = heif_items.parse(bytes(encoded))
+    heif.items[heif.main].properties.append(levels)
+    exif = metadata.exif_for(image, keep_location=keep_location)
+    xmp = metadata.xmp_for(image, keep_location=keep_location).packet()
+    for item in (Item(b"Exif", exif and bytes(4) + exif), Item(b"mime", xmp, heif_items.XMP_TYPE)):
+        if item.data:
+            item.references[b"cdsc"] = [heif.main]
+            heif.items[max(heif.items) + 1] = item
+    return heif_items.assemble(heif)

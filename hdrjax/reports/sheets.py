@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
-from jaxtyping import Array, Float, Shaped, UInt8
-from PIL import Image, ImageDraw, ImageFont
+import PIL.Image
+from jaxtyping import ArrayLike, Float, UInt8
+from PIL import ImageDraw, ImageFont
 
-from hdrjax.colour.on_host import display, linearise
+from hdrjax.colour.alpha import has_alpha
+from hdrjax.colour.image import Image
+from hdrjax.colour.on_host import Pixels, display, linearise, with_depth
 
 Picture = UInt8[np.ndarray, "height width 3"]
 EXPOSURES = (0, -2, -4)
@@ -18,19 +21,19 @@ def sheet(panels: Sequence[tuple[str, Picture]], *, columns: int, narrowest: int
     height = max(picture.shape[0] for _, picture in panels) + LABEL_HEIGHT
     width = max(narrowest, *(picture.shape[1] for _, picture in panels)) + GAP
     rows = -(-len(panels) // columns)
-    canvas = Image.new("RGB", (columns * width + GAP, rows * height + GAP), (28, 28, 28))
+    canvas = PIL.Image.new("RGB", (columns * width + GAP, rows * height + GAP), (28, 28, 28))
     pen, font = ImageDraw.Draw(canvas), ImageFont.load_default(14)
     for index, (label, picture) in enumerate(panels):
         left, top = index % columns * width + GAP, index // columns * height
         pen.text((left + 2, top + 4), label, (235, 235, 235), font)
-        canvas.paste(Image.fromarray(picture), (left, top + LABEL_HEIGHT))
+        canvas.paste(PIL.Image.fromarray(picture), (left, top + LABEL_HEIGHT))
     return np.asarray(canvas)
 
 
 def fit(picture: UInt8[np.ndarray, "height width ..."], side: int) -> Picture:
     """Shrink a picture until neither side exceeds `side`, and make it RGB."""
-    image = Image.fromarray(picture[..., 0] if picture.shape[2:] == (1,) else picture)
-    image.thumbnail((side, side), Image.Resampling.LANCZOS)
+    image = PIL.Image.fromarray(picture[..., 0] if picture.shape[2:] == (1,) else picture)
+    image.thumbnail((side, side), PIL.Image.Resampling.LANCZOS)
     return np.asarray(image.convert("RGB"))
 
 
@@ -40,17 +43,30 @@ def exposures(linear: Float[np.ndarray, "height width ..."], side: int) -> list[
     return [fit(display(linear[::stride, ::stride] * 2.0**stops), side) for stops in EXPOSURES]
 
 
+def _light_on_black(value: ArrayLike | Image, *, is_photo: bool) -> Pixels:
+    if isinstance(value, Image):
+        if is_photo and value.is_photo:
+            return linearise(value.on_black().srgb())
+        return value.decoded().on_black().linear()
+    array = np.asarray(value)
+    light = linearise(array) if is_photo else array
+    return light[..., :3] * with_depth(array[..., 3:], np.float32) if has_alpha(array) else light
+
+
 def exposure_strip(
-    photo: Shaped[np.ndarray, "height width ..."],
-    hdr: Float[np.ndarray | Array, "height width ..."],
+    photo: ArrayLike | Image,
+    hdr: ArrayLike | Image,
     *,
     side: int = 480,
 ) -> Picture:
     """The photo above its reconstruction, at 0, -2 and -4 EV. `side` limits each panel's size."""
-    rows = {"photo": linearise(np.asarray(photo)), "hdrjax": hdr}
+    rows = {
+        "photo": _light_on_black(photo, is_photo=True),
+        "hdrjax": _light_on_black(hdr, is_photo=False),
+    }
     panels = [
         (f"{name}, {stops} EV", picture)
         for name, linear in rows.items()
-        for stops, picture in zip(EXPOSURES, exposures(np.asarray(linear), side), strict=True)
+        for stops, picture in zip(EXPOSURES, exposures(linear, side), strict=True)
     ]
     return sheet(panels, columns=len(EXPOSURES))

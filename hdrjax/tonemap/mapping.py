@@ -1,24 +1,27 @@
 """The functions that users call. They check their arguments, and hand them to the executor."""
 
 from collections.abc import Callable
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, overload
 
 import jax
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
+from hdrjax.colour.image import Image
 from hdrjax.core import executor
 from hdrjax.core.cpu import as_device_floats
 from hdrjax.core.errors import InputError
 from hdrjax.core.limits import Positive, build
-from hdrjax.core.shapes import as_array, check_batch, with_channels
+from hdrjax.core.shapes import check_batch, with_channels
 from hdrjax.tonemap import decisions
 from hdrjax.tonemap.catalogue import Choice, checked_options, find
 from hdrjax.tonemap.decisions import Decision
+from hdrjax.tonemap.inputs import Input, unpack
 from hdrjax.tonemap.operator import Operator
 
 T = TypeVar("T")
-Scale = float | Array | Literal["auto"]
+Scale = float | Array | Literal["auto"] | None
+Picture = Float[Array, "..."]
 
 
 def _images(pixels: Any, operator: Operator) -> executor.Images:
@@ -32,10 +35,11 @@ def _images(pixels: Any, operator: Operator) -> executor.Images:
 
 
 def _for_each_image(
-    function: Callable[..., T], pixels: Any, choice: Choice, scale: Scale, options: dict[str, Any]
+    function: Callable[..., T], taken: Input, choice: Choice, scale: Scale, options: dict[str, Any]
 ) -> T:
     operator, bound = find(choice)
     options = checked_options(operator, bound | options)
+    scale = (taken.white_luminance or "auto") if scale is None else scale
     if isinstance(scale, str) and scale != "auto":
         raise InputError(f'scale must be "auto" or the cd/m² of a value of 1, not {scale!r}')
     if not isinstance(scale, str | jax.Array):
@@ -43,7 +47,7 @@ def _for_each_image(
     arrays = {name: x for name, x in options.items() if isinstance(x, jax.Array | np.ndarray)}
     return executor.each_image(
         function,
-        _images(pixels, operator),
+        _images(taken.light, operator),
         None if isinstance(scale, str) else scale,
         arrays,
         operator=operator,
@@ -55,36 +59,50 @@ def _decide_and_apply(image: Any, *arguments: Any, **settings: Any) -> Any:
     return decisions.apply(image, decisions.decide(image, *arguments, **settings))
 
 
+@overload
 def tone_map(
-    hdr: ArrayLike, operator: Choice = "mantiuk08", *, scale: Scale = "auto", **options: Any
-) -> Float[Array, "..."]:
+    hdr: Image, operator: Choice = ..., *, scale: Scale = ..., **options: Any
+) -> Image: ...
+@overload
+def tone_map(
+    hdr: ArrayLike, operator: Choice = ..., *, scale: Scale = ..., **options: Any
+) -> Picture: ...
+def tone_map(
+    hdr: ArrayLike | Image, operator: Choice = "mantiuk08", *, scale: Scale = None, **options: Any
+) -> Picture | Image:
     """Turn a linear HDR image into display-encoded floats in [0, 1], of the same shape.
 
     Args:
-        hdr: Linear Rec.709, grey or RGB, one image or a batch. Integers are linear counts.
+        hdr: Linear Rec.709, grey, RGB or RGBA, one image or a batch. Integers are linear counts.
+            An `Image` gives an `Image`: in sRGB, or in Display P3 if its colours need that.
         operator: A name in `OPERATORS`, an `Operator`, or a function from a `(height, width, 3)`
             image in cd/m² and `options` to display-encoded values.
-        scale: The cd/m² of a value of 1. `"auto"` exposes any relative image well.
+        scale: The cd/m² of a value of 1. `"auto"` exposes any relative image well. By default it
+            is what an `Image` states, else `"auto"`.
         options: The operator's parameters; see `parameters`.
     """
-    pixels = as_array(hdr, "the image")
-    pictures = _for_each_image(_decide_and_apply, pixels, operator, scale, options)
-    return jax.device_put(pictures.reshape(pixels.shape))
+    taken = unpack(hdr)
+    pictures = _for_each_image(_decide_and_apply, taken, operator, scale, options)
+    return taken.finish(pictures.reshape(taken.light.shape))
 
 
 def decide(
-    hdr: ArrayLike, operator: Choice = "mantiuk08", *, scale: Scale = "auto", **options: Any
+    hdr: ArrayLike | Image, operator: Choice = "mantiuk08", *, scale: Scale = None, **options: Any
 ) -> Decision:
     """The first half of `tone_map`: what the operator makes of an image, as a small pytree.
 
     Inspect it, change it, or average it with others, and give it to `apply`.
     """
-    return _for_each_image(decisions.decide, as_array(hdr, "the image"), operator, scale, options)
+    return _for_each_image(decisions.decide, unpack(hdr), operator, scale, options)
 
 
-def apply(hdr: ArrayLike, decision: Decision) -> Float[Array, "..."]:
+@overload
+def apply(hdr: Image, decision: Decision) -> Image: ...
+@overload
+def apply(hdr: ArrayLike, decision: Decision) -> Picture: ...
+def apply(hdr: ArrayLike | Image, decision: Decision) -> Picture | Image:
     """The second half of `tone_map`. For a batch, the decision has the same first axes."""
-    pixels = as_array(hdr, "the image")
-    images = _images(pixels, decision.operator)
+    taken = unpack(hdr)
+    images = _images(taken.light, decision.operator)
     check_batch(images, np.shape(decision.scale))
-    return jax.device_put(decisions.apply(images, decision).reshape(pixels.shape))
+    return taken.finish(decisions.apply(images, decision).reshape(taken.light.shape))

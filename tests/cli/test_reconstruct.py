@@ -22,7 +22,8 @@ def photo_here(tmp_path, monkeypatch):
 
 
 def listing(folder):
-    return sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
+    files = (p for p in folder.rglob("*") if p.is_file() and p.name != ".hdrjax.jsonl")
+    return sorted(p.relative_to(folder).as_posix() for p in files)
 
 
 @pytest.mark.parametrize("out", ["a.exr", "a.hdr", "new/a.tif"])
@@ -99,12 +100,9 @@ def test_a_folder_survives_a_bad_file_and_resumes(command, tmp_path):
     assert listing(tmp_path / "out") == ["a.jpg.exr", "a.png.exr", "sub/b.v2.exr"]
 
     hdrjax.write_photo("in/bad.png", PHOTO)
-    (tmp_path / "out/a.jpg.exr").write_text("mine")
-    assert command("reconstruct", "in", "-o", "out")[0] == 0
-    assert (tmp_path / "out/a.jpg.exr").read_text() == "mine"
+    status, printed, _ = command("reconstruct", "in", "-o", "out")
+    assert (status, printed.count("->"), "kept 3" in printed) == (0, 1, True)
     assert (tmp_path / "out/bad.exr").read_bytes() == (tmp_path / "out/a.png.exr").read_bytes()
-    assert command("reconstruct", "in", "-o", "out", "--overwrite")[0] == 0
-    assert hdrjax.read_hdr("out/a.jpg.exr").shape == PHOTO.shape
 
 
 def test_outputs_inside_the_input_are_not_read_again(command, tmp_path):
@@ -141,7 +139,7 @@ hdrjax.cli.main(["reconstruct", "in", "-o", "out"])
     environment = os.environ | {"JAX_NUM_CPU_DEVICES": "2", "JAX_PLATFORMS": "cpu"}
     printed = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
     assert {*re.findall(r"device (\d)", printed)} == {"0", "1"}
-    assert len({path.read_bytes() for path in (tmp_path / "out").iterdir()}) == 1
+    assert len({path.read_bytes() for path in (tmp_path / "out").glob("*.exr")}) == 1
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

@@ -26,9 +26,7 @@ def check(folder, row):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         image = read(path, kind)
-    notices = [" 3 pixels"] * (row["outcome"] == "repair") + ["gain map"] * (
-        "gain_map" in path.name
-    )
+    notices = [" 3 pixels"] * (row["outcome"] == "repair")
     assert all(words in str(w.message) for words, w in zip(notices, caught, strict=True))
     assert image.shape[:2] == (int(row["height"]), int(row["width"]))
     assert np.isfinite(image).all()

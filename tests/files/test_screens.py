@@ -1,68 +1,92 @@
 """Files for HDR screens, read back by other code than wrote them."""
 
+import re
 import struct
 
 import imagecodecs
 import images
 import numpy as np
+import PIL.Image
 import pytest
 import tifffile
-from hypothesis import given
-from hypothesis import strategies as st
-from PIL import Image
-from PIL.PngImagePlugin import PngInfo
 
 import hdrjax
-from hdrjax.colour import primaries, profiles
+from hdrjax.colour import primaries
 from hdrjax.colour.levels import roll_off
-from hdrjax.files import containers, screens
 
 PHOTO = images.photo(97, 131)
 HDR = images.scene(97, 131)
 TO_2020 = np.array([[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.0880, 0.8956]])
+both_formats = pytest.mark.parametrize("suffix", ["jpg", "avif"])
 
 
-@pytest.fixture(params=["jpg", "avif"])
-def suffix(request):
-    try:
-        screens.check_support(f".{request.param}")
-    except hdrjax.InputError as error:
-        pytest.skip(str(error))
-    return request.param
-
-
-def decode(path):
-    """By ISO 21496-1 with Pillow's JPEG reader, or by ST 2084."""
+def decode(path, screen_stops=np.inf):
+    """By Ultra HDR's XMP with Pillow's JPEG reader, or by ST 2084."""
+    content = path.read_bytes()
     if path.suffix == ".avif":
-        assert b"nclx\0\x09\0\x10\0\x09" in path.read_bytes()
-        root = (imagecodecs.avif_decode(path.read_bytes()) / 1023) ** (1 / 78.84375)
+        assert b"nclx\0\x09\0\x10\0\x09" in content
+        root = (imagecodecs.avif_decode(content)[..., :3] / 1023) ** (1 / 78.84375)
         nits = 1e4 * (np.maximum(root - 0.8359375, 0) / (18.8515625 - 18.6875 * root)) ** 6.277395
         return nits / 203 @ np.linalg.inv(TO_2020).T
-    with Image.open(path) as file:
-        base = images.undo_srgb(np.asarray(file))
-        file.seek(1)
-        (metadata,) = (data[33:] for _, data in file.applist if data.startswith(b"urn:iso"))
-        numbers = np.array(struct.unpack(f">{len(metadata) // 4}i", metadata), float)
-        low, high, gamma, below, above = (numbers[4::2] / numbers[5::2]).reshape(-1, 5).T
-        gain = low + (high - low) * (np.asarray(file) / 255) ** (1 / gamma)
-    return (base + below) * 2**gain - above
+    second = content[-int(re.search(rb'Item:Length="(\d+)"', content)[1]) :]
+    low, high, below, above, capacity = (
+        float(re.search(rb'hdrgm:%s="(.*?)"' % name, second)[1])
+        for name in b"GainMapMin GainMapMax OffsetSDR OffsetHDR HDRCapacityMax".split()
+    )
+    base, codes = (np.atleast_3d(imagecodecs.jpeg8_decode(part)) for part in (content, second))
+    gain = (low + (high - low) * codes / 255) * min(screen_stops / capacity, 1)
+    return (images.undo_srgb(base) + below) * 2**gain - above
 
 
-@pytest.mark.parametrize("with_base", [True, False])
-def test_the_values_come_back(tmp_path, suffix, with_base):
-    hdrjax.write_hdr(path := tmp_path / f"a.{suffix}", HDR, base=PHOTO if with_base else None)
-    error = np.abs(images.stops(decode(path)) - images.stops(HDR))
-    assert np.median(error) < 0.05
-    assert np.quantile(error, 0.99) < 0.3
+def error_in_stops(image, expected):
+    return np.abs(images.stops(image) - images.stops(expected))
+
+
+@both_formats
+@pytest.mark.parametrize(
+    "base", [None, PHOTO, images.to_codes(HDR / (0.8 + HDR))], ids=["none", "clipped", "graded"]
+)
+def test_the_values_come_back(tmp_path, suffix, base):
+    hdrjax.write_hdr(path := tmp_path / f"a.{suffix}", HDR, base=base)
+    for read in (decode, hdrjax.read_hdr):
+        error = error_in_stops(read(path), HDR)
+        assert np.median(error) < 0.05
+        assert np.quantile(error, 0.99) < 0.3
     if suffix == "jpg":
-        assert (
-            np.abs(
-                np.asarray(Image.open(path)) @ images.LUMINANCE - PHOTO @ images.LUMINANCE
-            ).mean()
-            < 2.5
-        )
+        shown = hdrjax.read_photo(path).astype(int) - (PHOTO if base is None else base)
+        assert np.abs(shown @ images.LUMINANCE).mean() < 2.5
 
 
+def test_libultrahdr_agrees(tmp_path):
+    hdrjax.write_hdr(path := tmp_path / "a.jpg", HDR, base=PHOTO)
+    theirs = imagecodecs.ultrahdr_decode(path.read_bytes())[..., :3].astype(float)
+    assert np.quantile(error_in_stops(theirs, hdrjax.read_hdr(path)), 0.99) < 0.05
+
+
+@both_formats
+@pytest.mark.parametrize("as_arrays", [False, True])
+def test_only_the_highlights_rise(tmp_path, suffix, as_arrays):
+    decision = hdrjax.decide(PHOTO)
+    washed_out = decision.replace(curve=0.2 * (decision.curve / decision.curve[124]) ** 0.7)
+    photo, path = PHOTO if as_arrays else hdrjax.Image(PHOTO), tmp_path / f"a.{suffix}"
+    result = hdrjax.apply(photo, washed_out)
+    hdrjax.write_hdr(path, result, base=PHOTO if as_arrays else None)
+    look, shadows = images.undo_srgb(PHOTO), PHOTO.max(-1) < 70
+    assert np.median(error_in_stops(np.asarray(result), look)[shadows]) > 0.5
+    assert np.median(error_in_stops(decode(path), look)[shadows]) < 0.06
+    assert decode(path).max() > 1.5
+
+
+@pytest.mark.parametrize("lamp", [4, 45])
+def test_a_small_lamp_dims_no_other_highlight(tmp_path, lamp):
+    scene = np.full((97, 131, 3), 0.2, np.float32)
+    scene[16:48, 16:48], scene[64:72, 96:104] = 4, lamp
+    hdrjax.write_hdr(path := tmp_path / "a.jpg", scene)
+    assert decode(path, screen_stops=2)[32, 32] == pytest.approx(4, rel=0.03)
+    assert decode(path)[68, 100] == pytest.approx(lamp, rel=0.03)
+
+
+@both_formats
 @pytest.mark.parametrize(("gain", "headroom", "peak"), [(1, 2, 4), (1e30, None, 1e4 / 203)])
 def test_highlights_roll_off_to_the_headroom(tmp_path, suffix, gain, headroom, peak):
     hdrjax.write_hdr(path := tmp_path / f"a.{suffix}", gain * HDR[..., 1], headroom=headroom)
@@ -79,36 +103,51 @@ def test_the_roll_off_is_smooth_and_keeps_hues():
     np.testing.assert_allclose(roll_off(ramp, 20, 21), ramp, rtol=1e-6)
 
 
-@pytest.mark.parametrize("source", ["a.jpg", "a.png", "a.tif"])
-def test_the_command_keeps_exif_and_turns_the_photo_once(command, tmp_path, suffix, source):
-    exif = Image.Exif()
-    exif.update({271: "Maker", 274: 6, 34665: {34855: 400, 40962: 131, 40963: 97}, 34853: {1: "N"}})
-    Image.fromarray(PHOTO).save(tmp_path / source, exif=exif.tobytes())
-    out = tmp_path / f"b.{suffix}"
-    assert command("reconstruct", tmp_path / source, "-o", out)[0] == 0
-    with Image.open(out) as file:
-        kept = file.getexif()
-        assert (file.size, kept.get(274, 1), kept[271]) == ((97, 131), 1, "Maker")
-        assert kept.get_ifd(34665) == {34855: 400, 40962: 97, 40963: 131}
-        assert kept.get_ifd(34853) == {1: "N"}
-    expected = hdrjax.reconstruct(hdrjax.read_photo(tmp_path / source))
-    assert np.median(np.abs(images.stops(decode(out)) - images.stops(expected))) < 0.05
+def test_an_avif_states_its_light_levels(tmp_path):
+    hdrjax.write_hdr(path := tmp_path / "a.avif", np.float32([[1, 1, 1, 5]]))
+    levels = struct.unpack(">HH", path.read_bytes().partition(b"clli")[2][:4])
+    assert levels == pytest.approx((5 * 203, 2 * 203), rel=0.01)
 
-    status, _, errors = command("reconstruct", out, "-o", tmp_path / "c.exr")
-    expected = (0, "has a gain map") if suffix == "jpg" else (1, "already an HDR image")
-    assert (status, expected[1] in errors) == (expected[0], True)
+
+@pytest.mark.parametrize("orientation", [1, 6, 7])
+def test_a_jpegs_picture_is_not_compressed_again(tmp_path, orientation):
+    (exif := PIL.Image.Exif())[274] = orientation
+    source, out = tmp_path / "a.jpg", tmp_path / "b.jpg"
+    PIL.Image.fromarray(PHOTO).save(source, exif=exif, quality=60, progressive=True)
+    result = hdrjax.reconstruct(hdrjax.read_image(source), response="srgb")
+    hdrjax.write_hdr(out, result)
+    assert source.read_bytes().partition(b"\xff\xda")[2] in out.read_bytes()
+    np.testing.assert_array_equal(hdrjax.read_photo(out), hdrjax.read_photo(source))
+    assert np.quantile(error_in_stops(hdrjax.read_hdr(out), result.pixels), 0.99) < 0.1
+
+    result.base.pixels[:20] = 0  # the file no longer shows what the user has
+    hdrjax.write_hdr(out, result)
+    assert hdrjax.read_photo(out)[:10].max() < 5
+
+
+@pytest.mark.parametrize("size", [(1, 1), (2, 8256)])
+def test_a_gain_map_jpeg_has_any_size(tmp_path, size):
+    hdrjax.write_hdr(tmp_path / "a.jpg", np.full(size, 3.0))
+    np.testing.assert_allclose(hdrjax.read_hdr(tmp_path / "a.jpg"), np.full(size, 3), rtol=0.02)
+
+
+@both_formats
+def test_a_wide_gamut_reaches_the_screen(tmp_path, suffix):
+    green = hdrjax.Image(np.full((16, 16, 3), (20, 200, 30), np.uint8), primaries.DISPLAY_P3)
+    hdrjax.write_hdr(path := tmp_path / f"a.{suffix}", hdrjax.reconstruct(green))
+    back = hdrjax.read_image(path).decoded()
+    in_p3 = primaries.conversion(back.primaries, primaries.DISPLAY_P3) @ back.pixels[8, 8]
+    np.testing.assert_allclose(images.to_codes(in_p3), (20, 200, 30), atol=3)
 
 
 def test_limits_are_told_before_the_work(command, tmp_path, monkeypatch):
     hdrjax.write_photo(tmp_path / "thin.png", np.zeros((1, 16385), np.uint8))
-    monkeypatch.setattr(imagecodecs, "ultrahdr_encode", lambda data, level: b"")
+    monkeypatch.chdir(tmp_path)
     for arguments, cause in {
-        "gone.png -o a.jpg": "cannot write a gain map",
         "gone.png -o a.exr --headroom 2": "headroom is",
         "gone.png -o a.avif --bits 16": "bits is",
         "thin.png -o a.avif": "sides of 1 to 16384",
     }.items():
-        monkeypatch.chdir(tmp_path)
         status, _, errors = command("reconstruct", *arguments.split())
         assert (status, errors.count("\n"), cause in errors) == (1, 1, True)
 
@@ -119,34 +158,3 @@ def test_a_16_bit_tiff_has_a_fixed_scale(tmp_path):
     hdrjax.write_hdr(tmp_path / "a.tif", [[1, 100, 1000]], bits=16)
     one, hundred, thousand = tifffile.imread(tmp_path / "a.tif")[0]
     assert 1024 == one < hundred < thousand == 65535
-
-
-@pytest.mark.parametrize("tagging", ["icc", "cicp", "16 bits"])
-def test_display_p3_gains_no_clipping_and_keeps_its_colours(tmp_path, tagging):
-    codes = np.uint8(
-        [[[240, 20, 20], [228, 60, 30], [30, 242, 60], [150, 90, 60], [255, 255, 255]]]
-    )
-    profile, path = profiles.profile_of(primaries.DISPLAY_P3), tmp_path / "a.png"
-    if tagging == "icc":
-        Image.fromarray(codes).save(path, icc_profile=profile)
-    elif tagging == "cicp":
-        (info := PngInfo()).add(b"cICP", bytes([12, 13, 0, 1]))
-        Image.fromarray(codes).save(path, pnginfo=info)
-    else:
-        tifffile.imwrite(path := tmp_path / "a.tif", codes * np.uint16(257), iccprofile=profile)
-    photo = hdrjax.read_photo(path)[0] / (257 if tagging == "16 bits" else 1)
-    to_709 = [[1.2249, -0.2249, 0], [-0.0421, 1.0421, 0], [-0.0196, -0.0786, 1.0983]]
-    truth, linear = (
-        (images.undo_srgb(codes[0]) @ np.transpose(to_709)).clip(0),
-        images.undo_srgb(photo),
-    )
-    assert photo[:4].max() < 247
-    assert photo[1, 0] < photo[0, 0]
-    np.testing.assert_allclose(linear[3:], truth[3:], atol=0.005)
-    np.testing.assert_allclose(*(x / x.sum(1, keepdims=True) for x in (linear, truth)), atol=0.01)
-
-
-@given(st.sampled_from([b"\x89PNG", b"\0\0\0\x08ftyp", b"\0\0\0\0ftyp"]), st.binary(max_size=40))
-def test_damaged_containers_have_no_tags(start, rest):
-    assert containers.colour_codes(start + rest) == (1, 13)
-    assert not containers.has_gain_map(start + rest)

@@ -1,0 +1,135 @@
+"""JPEG photos and their gain maps, read and written."""
+
+import re
+from itertools import islice
+
+import numpy as np
+
+from hdrjax.colour import gain_maps, primaries, profiles
+from hdrjax.colour.gain_maps import GainMap, Parameters
+from hdrjax.colour.image import Image
+from hdrjax.colour.on_host import Codes
+from hdrjax.files import bitmaps, gain_map_tags, metadata
+from hdrjax.files import jpeg_segments as parts
+from hdrjax.files.formats import as_stored, upright
+from hdrjax.files.jpeg_segments import Jpeg
+from hdrjax.files.xmp import Xmp
+
+QUALITY = 95
+MOST_IMAGES = 16
+"""Phones add up to about six after the photo: depth, mattes and the gain map."""
+_ADOBE_MARKER, _CREDENTIALS = 0xEE, (0xEB, b"JP")
+_REWRITTEN = (parts.EXIF, parts.XMP, parts.EXTENDED_XMP, parts.ISO_GAIN_MAP, parts.INDEX)
+_LOCATED = re.compile(rb"GPS(Lat|[59])|8BIM\x04[\x22\x24]")
+"""A position in a maker's own segment, or Photoshop's copy of the EXIF or the XMP."""
+
+
+def _decode(jpeg: Jpeg) -> Codes:
+    """Pillow gets no metadata, so that no fault in it can stop the picture."""
+    needed = (s for s in jpeg.segments if s.marker <= parts.JFIF or s.marker == _ADOBE_MARKER)
+    return bitmaps.decode(jpeg.with_segments(needed))
+
+
+def read(content: bytes) -> Image:
+    jpeg = parts.parse(content)
+    told = metadata.read_metadata(jpeg.exif(), jpeg.xmp(), content)
+    orientation = metadata.orientation_of(told)
+    return metadata.tagged_image(
+        _decode(jpeg), None, told, orientation=orientation, profile=jpeg.profile()
+    )
+
+
+def _find_gain_map(content: bytes, photo: Jpeg) -> Jpeg | None:
+    """By its own tags. Editors often leave the index of images with stale offsets."""
+    names = (gain_map_tags.ADOBE.encode(), gain_map_tags.APPLE_NAME, parts.ISO_GAIN_MAP[1])
+    starts = re.compile(parts.START + rb"\xff[\xdb\xe0-\xef\xfe]").finditer(content, photo.end)
+    for start in islice(starts, MOST_IMAGES):
+        if content.find(b"\xff\xda", start.end()) > 0:
+            found = parts.parse(content, start.start())
+            if any(name in each.body for each in found.segments for name in names):
+                return found
+    return None
+
+
+def holds_hdr(content: bytes) -> bool:
+    photo = parts.parse(content)
+    is_hdr = photo.profile() and profiles.hdr_encoding(photo.profile())
+    return bool(is_hdr or _find_gain_map(content, photo))
+
+
+def read_gain_map(content: bytes, image: Image) -> GainMap | None:
+    photo = parts.parse(content)
+    if not (found := _find_gain_map(content, photo)):
+        if photo.contents(parts.ISO_GAIN_MAP) or b'"GainMap"' in photo.xmp()[0]:
+            raise gain_map_tags.UnusableGainMap("the gain map that it announces is missing")
+        return None
+    xmp, codes = Xmp(found.xmp()), upright(_decode(found), metadata.orientation_of(image.metadata))
+    codes = codes[..., :3] if codes.ndim == 3 else codes
+    if iso := found.contents(parts.ISO_GAIN_MAP):
+        if not (stated := gain_map_tags.from_iso(iso[0])):
+            return None
+        other = None if stated[1] else profiles.interpret(np.zeros((1, 1, 3)), found.profile())[1]
+        return gain_maps.standard(codes, stated[0], other.primaries if other else None)
+    if gain_map_tags.APPLE_NAME in found.xmp()[0] and not xmp.values(
+        gain_map_tags.ADOBE, "Version"
+    ):
+        return gain_maps.apple(codes, gain_map_tags.apple_headroom(xmp, image.metadata.exif))
+    parameters = gain_map_tags.from_xmp(xmp)
+    return gain_maps.standard(codes, parameters) if parameters else None
+
+
+def _compress(codes: Codes, subsampling: str) -> Jpeg:
+    import imagecodecs
+
+    sampling = subsampling if codes.ndim == 3 else None
+    content = imagecodecs.jpeg8_encode(np.ascontiguousarray(codes), QUALITY, subsampling=sampling)
+    return parts.parse(bytes(content))
+
+
+def _described(photo: Image, jpeg: Jpeg, xmp: Xmp, keep_location: bool) -> list[parts.Segment]:
+    is_srgb = photo.primaries == primaries.REC709 or photo.pixels.ndim == 2
+    profile = b"" if is_srgb else profiles.profile_of(photo.primaries)
+    exif = metadata.exif_for(photo, keep_location=keep_location)
+    return parts.inserted(parts.describing(exif, xmp, profile), jpeg.segments)
+
+
+def encode(photo: Image, *, keep_location: bool) -> bytes:
+    """A file of 8-bit codes on sRGB's curve."""
+    jpeg, xmp = _compress(photo.pixels, "420"), metadata.xmp_for(photo, keep_location=keep_location)
+    return jpeg.with_segments(_described(photo, jpeg, xmp, keep_location))
+
+
+def original_of(photo: Image) -> Jpeg | None:
+    """The JPEG that a photo was read from, if that still is its picture and can be a base."""
+    if not photo.metadata.jpeg:
+        return None
+    jpeg = parts.parse(photo.metadata.jpeg)
+    stored = as_stored(photo.pixels, metadata.orientation_of(photo.metadata))
+    return jpeg if np.array_equal(_decode(jpeg), stored) else None
+
+
+def with_gain_map(
+    photo: Image, original: Jpeg | None, codes: Codes, parameters: Parameters, keep_location: bool
+) -> bytes:
+    """A photo, as its `original` if there is one, followed by an upright map's `codes`."""
+    xmp = metadata.xmp_for(photo, keep_location=keep_location, is_untouched=bool(original))
+    turn = metadata.orientation_of(photo.metadata) if original else 1
+    gain_map = _compress(as_stored(codes, turn), "444")
+    tags = parts.describing(b"", gain_map_tags.to_xmp(parameters))
+    tags.append(parts.segment(parts.ISO_GAIN_MAP, gain_map_tags.to_iso(parameters)))
+    second = gain_map.with_segments(parts.inserted(tags, gain_map.segments))
+    gain_map_tags.announce(xmp, len(second))
+
+    if first := original:
+        exif = metadata.exif_for(photo, keep_location=keep_location, is_untouched=True)
+        # Browsers know Adobe RGB only by a profile. A signature would no longer hold.
+        needs_profile = not first.profile() and photo.primaries == primaries.ADOBE_RGB
+        added = parts.describing(exif, xmp, profiles.adobe_rgb_profile() if needs_profile else b"")
+        kept = [each for each in first.segments if not each.is_a(*_REWRITTEN, _CREDENTIALS)]
+        kept = [each for each in kept if keep_location or not _LOCATED.search(each.body)]
+        segments = parts.inserted(added, kept)
+    else:
+        first = _compress(photo.pixels, "444")
+        segments = _described(photo, first, xmp, keep_location)
+    segments.append(parts.segment(parts.ISO_GAIN_MAP, gain_map_tags.ISO_VERSIONS))
+    return parts.with_second_image(first, segments, second)

@@ -1,0 +1,133 @@
+"""What EXIF and XMP say of an image that is read, and what they may say of one that is written."""
+
+import re
+from typing import Literal
+
+from hdrjax.colour import primaries, profiles
+from hdrjax.colour.encodings import Encoding, power_law
+from hdrjax.colour.image import Image, Metadata
+from hdrjax.colour.on_host import Samples
+from hdrjax.files import exif as tags
+from hdrjax.files import xmp as names
+from hdrjax.files.exif import Exif
+from hdrjax.files.formats import upright
+from hdrjax.files.xmp import Xmp
+
+ADOBE_RGB = Encoding(primaries.ADOBE_RGB, power_law(563 / 256))
+_UNCALIBRATED = 0xFFFF
+_LOCATION = re.compile(r"^gps|latitude|longt?itude|(absolute|relative)altitude", re.IGNORECASE)
+_LEFT_BEHIND = re.compile(
+    r"hdr-gain-map|HDRGainMap|photos/1\.0/container|/camera/ (Motion|MicroVideo)|HasExtendedXMP"
+)
+"""The properties that describe what followed the picture in its file, by namespace and name."""
+
+
+def orientation_of(metadata: Metadata) -> int:
+    exif = Exif(metadata.exif)
+    if stated := exif.pointer(exif.main, tags.ORIENTATION):
+        return stated
+    packets = (packet for packet in metadata.xmp[:1] if b"Orientation" in packet)
+    stated_in_xmp = "".join(Xmp(packets).values(names.TIFF, "Orientation"))
+    return int(stated_in_xmp) if re.fullmatch("[1-8]", stated_in_xmp) else 1
+
+
+def read_metadata(block: bytes, packets: tuple[bytes, ...], jpeg: bytes = b"") -> Metadata:
+    exif = Exif(block)
+    time, f_number, iso, shutter_speed = (
+        exif.number(exif.details, tag) or exif.number(exif.main, tag)
+        for tag in (tags.EXPOSURE_TIME, tags.F_NUMBER, tags.ISO, tags.SHUTTER_SPEED)
+    )
+    if not time and shutter_speed is not None and abs(shutter_speed) < 32:
+        time = 2**-shutter_speed
+    maker, camera = (exif.text(exif.main, tag) for tag in (tags.MAKE, tags.MODEL))
+    kept = tuple(packet for packet in packets if packet)
+    return Metadata(maker, camera, time, f_number, iso, bytes(exif.block), kept, jpeg)
+
+
+def is_adobe_rgb(metadata: Metadata) -> bool:
+    """A camera set to Adobe RGB says so by DCF's "option file" mark, and embeds no profile."""
+    exif = Exif(metadata.exif)
+    space = exif.number(exif.details, tags.COLOUR_SPACE)
+    index = exif.text(exif.pointer(exif.details, tags.INTEROPERABILITY), tags.INDEX)
+    return space == 2 or (index == "R03" and space != 1)
+
+
+def projection_of(metadata: Metadata) -> Literal["equirectangular"] | None:
+    """By Google's photo sphere properties. A part of a sphere does not count."""
+    xmp = Xmp(packet for packet in metadata.xmp[:1] if names.PANORAMA.encode() in packet)
+    kind, part, whole = (
+        xmp.values(names.PANORAMA, name)
+        for name in ("ProjectionType", "CroppedAreaImageWidthPixels", "FullPanoWidthPixels")
+    )
+    is_whole = not part or not whole or part == whole
+    return "equirectangular" if kind == ["equirectangular"] and is_whole else None
+
+
+def tagged_image(
+    samples: Samples,
+    alpha: Samples | None,
+    metadata: Metadata,
+    *,
+    orientation: int,
+    profile: bytes | None,
+    stated: Encoding | None = None,
+    usual: Encoding | None = None,
+) -> Image:
+    """Decoded samples, upright and with their meaning. That is the one `stated`, or else that of
+    the `profile`, of EXIF, or the `usual` one.
+    """
+    samples, encoding = (samples, stated) if stated else profiles.interpret(samples, profile)
+    encoding = encoding or (ADOBE_RGB if is_adobe_rgb(metadata) else usual or Encoding())
+    return Image(
+        upright(samples, orientation),
+        *encoding,
+        alpha=None if alpha is None else upright(alpha, orientation),
+        projection=projection_of(metadata),
+        metadata=metadata,
+    )
+
+
+def exif_for(image: Image, *, keep_location: bool, is_untouched: bool = False) -> bytes:
+    """An image's EXIF, true of a file that holds its pixels upright, or else `is_untouched`."""
+    exif, (height, width) = Exif(image.metadata.exif), image.pixels.shape[:2]
+    if not keep_location:
+        exif.remove_location()
+    if not is_untouched:
+        is_turned = exif.pointer(exif.main, tags.ORIENTATION) > 1
+        if is_turned or exif.pointer(exif.details, tags.PIXEL_WIDTH) not in (0, width):
+            exif.remove_thumbnail()
+        is_srgb = image.primaries == primaries.REC709 and image.is_photo
+        for directory, tag, value in (
+            (exif.main, tags.ORIENTATION, 1),
+            (exif.main, tags.WIDTH, width),
+            (exif.main, tags.HEIGHT, height),
+            (exif.details, tags.PIXEL_WIDTH, width),
+            (exif.details, tags.PIXEL_HEIGHT, height),
+            (exif.details, tags.COLOUR_SPACE, 1 if is_srgb else _UNCALIBRATED),
+        ):
+            exif.change(directory, tag, value)
+        exif.change(exif.pointer(exif.details, tags.INTEROPERABILITY), tags.INDEX, b"R98")
+    return bytes(exif.block)
+
+
+def xmp_for(image: Image, *, keep_location: bool, is_untouched: bool = False) -> Xmp:
+    """As `exif_for`."""
+    xmp, (height, width) = Xmp(image.metadata.xmp), image.pixels.shape[:2]
+    xmp.remove(lambda namespace, name: _LEFT_BEHIND.search(f"{namespace} {name}"))
+    if not keep_location:
+        xmp.remove(lambda _, name: _LOCATION.search(name))
+    if not is_untouched:
+        for namespace, name, value in (
+            (names.TIFF, "Orientation", 1),
+            (names.TIFF, "ImageWidth", width),
+            (names.TIFF, "ImageLength", height),
+            (names.EXIF, "PixelXDimension", width),
+            (names.EXIF, "PixelYDimension", height),
+        ):
+            xmp.change(namespace, name, value)
+    if image.projection and not xmp.values(names.PANORAMA, "ProjectionType"):
+        sizes = {"ImageWidth": width, "ImageHeight": height, "Left": 0, "Top": 0}
+        whole = {"FullPanoWidthPixels": width, "FullPanoHeightPixels": height}
+        area = {f"CroppedArea{name}Pixels": size for name, size in sizes.items()}
+        xmp.add("GPano", names.PANORAMA, {"ProjectionType": image.projection, **whole, **area})
+    return xmp

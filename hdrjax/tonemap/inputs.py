@@ -1,0 +1,65 @@
+"""From what users pass to the linear Rec.709 that operators take, and from a picture back again."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from hdrjax.colour import alpha, gamut, srgb
+from hdrjax.colour.image import Image
+from hdrjax.colour.on_host import Pixels, in_bands, per_channel, sampled
+from hdrjax.colour.primaries import DISPLAY_P3, REC709, Chromaticities
+from hdrjax.core.shapes import as_array
+
+VISIBLY_OUTSIDE, VIVID_SHARE = -0.01, 1e-4
+"""A picture is in Display P3 if more than this share of it has an sRGB channel under that."""
+
+
+class Input(NamedTuple):
+    light: Any
+    """With nothing left of hidden pixels."""
+    finish: Callable[[Any], Any]
+    """From the picture, of the same shape, to what the user gets."""
+    white_luminance: float | None = None
+
+
+def _resaturated(picture: Pixels, light: Pixels, space: Chromaticities) -> Pixels:
+    """A picture's linear Rec.709, with the saturation that `light` gave up to fit there."""
+    shown = srgb.to_linear(picture)
+    kept = gamut.saturation_kept(gamut.transformed(light, space, REC709), REC709)[..., None]
+    grey = gamut.luminance_in(REC709, shown)[..., None]
+    return grey + (shown - grey) / np.maximum(kept, 0.1)
+
+
+def _in_own_gamut(picture: Pixels, light: Pixels, space: Chromaticities) -> dict[str, Any]:
+    """The pixels and primaries of a picture: in sRGB if that holds it, else in Display P3."""
+    if light.ndim == 3:
+        probe = _resaturated(sampled(picture, 2**16), sampled(light, 2**16), space)
+        if np.mean(per_channel(np.minimum, probe) < VISIBLY_OUTSIDE) > VIVID_SHARE:
+
+            def band(part: Pixels, own: Pixels) -> Pixels:
+                wide = gamut.transformed(_resaturated(part, own, space), REC709, DISPLAY_P3)
+                return srgb.from_linear(gamut.fit(wide, DISPLAY_P3, 1.0)).clip(0, 1)
+
+            return {"pixels": in_bands(band, picture, light), "primaries": DISPLAY_P3}
+    return {"pixels": picture, "primaries": REC709}
+
+
+def unpack(hdr: Any) -> Input:
+    """An array or an `Image`, ready for an operator."""
+    if not isinstance(hdr, Image):
+        array = as_array(hdr, "the image")
+        return Input(
+            alpha.without_alpha(array),
+            lambda picture: jax.device_put(alpha.with_alpha_of(array, picture)),
+        )
+    image = hdr.decoded().straight()
+    light = alpha.visible_part(image, image.pixels)
+
+    def finish(picture: Any) -> Image:
+        shown = _in_own_gamut(np.asarray(picture), light, image.primaries)
+        kept = Image(**shown, alpha=image.alpha, projection=image.projection, metadata=hdr.metadata)
+        return kept.replace(pixels=alpha.cleared(kept, kept.pixels))
+
+    return Input(gamut.convert(light, image.primaries), finish, image.white_luminance)
