@@ -23,11 +23,12 @@ JPEG_SUFFIXES = (".jpg", ".jpeg")
 MAX_PIXELS = 500_000_000
 LONGEST_SIDES = {**dict.fromkeys(JPEG_SUFFIXES, 65500), ".avif": 16384, ".webp": 16383}
 
-Family = Literal["exr", "radiance", "pfm", "tiff", "jpeg", "heif", "other"]
+Family = Literal["exr", "radiance", "pfm", "tiff", "jpeg", "heif", "png", "other"]
 _SIGNATURES: dict[Family, bytes] = {
     "exr": rb"\x76\x2f\x31\x01",
     "tiff": rb"II[*+]\0|MM\0[*+]",
     "jpeg": rb"\xff\xd8\xff",
+    "png": rb"\x89PNG",
     "heif": rb"(?s:....)ftyp",
     "pfm": rb"P[Ff]\s",
     "radiance": rb"#\?|([ -~\t]+\n)*FORMAT=32-bit_rle_",

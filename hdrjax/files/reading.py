@@ -106,9 +106,11 @@ def read_image(path: PathLike, *, layer: str | None = None) -> Image:
 
 def _checked_hdr(image: Image, path: PathLike) -> Image:
     """An image of more than 8 bits in a TIFF may be either kind."""
-    if image.is_hdr or (image.pixels.itemsize > 1 and recognise(Path(path)) == "tiff"):
+    family = recognise(Path(path))
+    if image.is_hdr or (image.pixels.itemsize > 1 and family == "tiff"):
         return image
-    raise InputError("is an ordinary photo, not an HDR image; `reconstruct` makes one of it")
+    kind = "" if family == "other" else f"{family.upper()} "
+    raise InputError(f"is an ordinary {kind}photo, not an HDR image; `reconstruct` makes one of it")
 
 
 def read_hdr_image(path: PathLike, *, layer: str | None = None) -> Image:
@@ -175,9 +177,9 @@ def holds_hdr(path: Path) -> bool:
     if path.suffix.lower() not in TAGGED_SUFFIXES:
         return path.suffix.lower() in HDR_SUFFIXES
     try:
-        checks = {"jpeg": jpeg.holds_hdr, "heif": heif.holds_hdr, "other": bitmaps.holds_hdr}
-        check = checks.get(recognise(path))
-        return check is None or check(path.read_bytes())
+        if (family := recognise(path)) in ("jpeg", "heif", "png", "other"):
+            return {"jpeg": jpeg, "heif": heif}.get(family, bitmaps).holds_hdr(path.read_bytes())
+        return True
     except (InputError, OSError):
         return True
 
