@@ -96,7 +96,7 @@ def test_the_trace_replays_to_the_result():
         (PHOTO.astype(np.float32), {}, r"in \[0, 1\]"),
         (np.full((4, 4), np.nan), {}, r"in \[0, 1\]"),
         (PHOTO.astype(np.int64), {}, "int64"),
-        (np.zeros((4, 4, 4), np.uint8), {}, "1 or 3"),
+        (np.zeros((4, 4, 5), np.uint8), {}, "1 or 3"),
         (np.zeros((0, 4, 3), np.uint8), {}, "empty"),
         ("street.jpg", {}, "read_photo"),
         (Image.fromarray(PHOTO).convert("P"), {}, "convert it to RGB"),
