@@ -6,13 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 from validate import print_scores, take_shots
 
 import hdrjax
 from hdrjax.colour.transfer import decode_srgb
 from hdrjax.reconstruction import Model, squared_error_drop
-from hdrjax.reconstruction.default.networks import Agent
 from hdrjax.training import dataset, default_stages
 from hdrjax.training.loop import train_stage
 from hdrjax.training.run import open_run
@@ -24,13 +22,8 @@ def retrain_stage_2(data: Path, out: Path, steps: int, *, regress: bool) -> Mode
     start = hdrjax.load().without_agents()
 
     def regression(model: Any, example: Any, key: jax.Array) -> jax.Array:
-        task = default_stages.set_task(config, model, example, jax.random.split(key)[0])
-        agent = partial(Agent(model.method.exploration).apply, model.params["agents"]["agent"])
-        features, gain = model.describe_surroundings(task.seen), jnp.zeros_like(task.target)
-        for _ in range(model.steps):
-            gain += jax.vmap(jax.vmap(agent))(features, task.seen.tints, task.seen.dome, gain)[
-                0
-            ].mean
+        task, _ = default_stages.set_tasks(config, model, example, jax.random.split(key)[0])
+        gain = model.run_agents(task.seen, model.describe_surroundings(task.seen)).states[-1]
         return task.mean((gain - task.target) ** 2) * task.importance(gain)
 
     with open_run(out, config, {}) as run:

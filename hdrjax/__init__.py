@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from hdrjax.files.hdr import write_hdr
     from hdrjax.files.photos import write_photo
     from hdrjax.files.reading import read_exif, read_hdr, read_image, read_photo
+    from hdrjax.files.response_tables import read_response
     from hdrjax.reports.sheets import exposure_strip
     from hdrjax.tonemap import tone_map
     from hdrjax.training.config_files import read_config
@@ -32,6 +33,7 @@ __all__ = [
     "read_hdr",
     "read_image",
     "read_photo",
+    "read_response",
     "reconstruct",
     "reconstruction",
     "tone_map",
@@ -49,6 +51,7 @@ _HOMES = {
     "files.hdr": ("write_hdr",),
     "files.photos": ("write_photo",),
     "files.reading": ("read_exif", "read_hdr", "read_image", "read_photo"),
+    "files.response_tables": ("read_response",),
     "colour.image": ("Image",),
     "reports.sheets": ("exposure_strip",),
     "tonemap": ("tone_map",),

@@ -2,20 +2,22 @@
 
 from functools import cache
 from pathlib import Path
-from typing import Any, get_args, overload
+from typing import Any, overload
 
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
 from hdrjax.colour.image import Image
 from hdrjax.core import executor
-from hdrjax.core.errors import InputError, unknown
+from hdrjax.core.errors import InputError
 from hdrjax.core.shapes import check_batch
 from hdrjax.files.disk import PathLike
 from hdrjax.reconstruction import ActionTable, Decision, Model, Response, Trace
 from hdrjax.reconstruction.agents import Reward, squared_error_drop
 from hdrjax.reconstruction.inputs import Input, finish_steps, unpack
+from hdrjax.reconstruction.makers import is_phone
 from hdrjax.reconstruction.model import apply_decision
+from hdrjax.reconstruction.responses import checked_response, static_if_named
 from hdrjax.training.config import Config
 from hdrjax.training.weights import SHIPPED, read_weights, write_weights
 
@@ -41,9 +43,7 @@ def export(model: Model, path: PathLike) -> None:
     write_weights(path, model)
 
 
-def _checked_model(model: Model | None, response: Response) -> Model:
-    if response not in get_args(Response):
-        raise unknown("response", str(response), get_args(Response))
+def _checked_model(model: Model | None) -> Model:
     if not isinstance(model, Model | None):
         raise InputError(f"model must come from hdrjax.load or hdrjax.train, not be {model!r:.60}")
     return model or _shipped_model()
@@ -52,27 +52,41 @@ def _checked_model(model: Model | None, response: Response) -> Model:
 def _arguments(
     photo: ArrayLike | Image, model: Model | None, response: Response
 ) -> tuple[Input, Model, Response]:
-    taken, model = unpack(photo), _checked_model(model, response)
-    return taken, model, "srgb" if taken.is_measured else response
+    response = checked_response(response)
+    taken = unpack(photo, curve_is_given=not isinstance(response, str))
+    if taken.is_measured:
+        response = "srgb"
+    elif isinstance(response, str) and response == "auto":
+        by_phone = isinstance(photo, Image) and is_phone(
+            photo.metadata.maker, photo.metadata.camera
+        )
+        response = "srgb" if by_phone else "estimate"
+    return taken, _checked_model(model), static_if_named(response)
 
 
-def _decide(photo: Any, model: Model, *, response: Response) -> Decision:
+def _decide(photo: Any, model: Model, response: Response) -> Decision:
     return model.decide(photo, response)
 
 
-def _trace(photo: Any, model: Model, *, response: Response) -> Trace:
+def _trace(photo: Any, model: Model, response: Response) -> Trace:
     return model.trace(photo, response)
 
 
+def _apply(taken: Input, decision: Decision) -> Any:
+    given = decision.given_curves()
+    light = apply_decision(taken.codes, decision)
+    return taken.finish(light, decision.curve if given is None else given)
+
+
 def decide(
-    photo: ArrayLike | Image, *, model: Model | None = None, response: Response = "estimate"
+    photo: ArrayLike | Image, *, model: Model | None = None, response: Response = "auto"
 ) -> Decision:
     """The first half of `reconstruct`: what the model makes of a photo, as a small pytree.
 
     Inspect it, change it with `replace`, or average it with others, and give it to `apply`.
     """
     taken, model, response = _arguments(photo, model, response)
-    return executor.each_image(_decide, taken.codes, model, response=response)
+    return executor.each_image(_decide, taken.codes, model, response)
 
 
 @overload
@@ -81,9 +95,9 @@ def apply(photo: Image, decision: Decision) -> Image: ...
 def apply(photo: ArrayLike, decision: Decision) -> Light: ...
 def apply(photo: ArrayLike | Image, decision: Decision) -> Light | Image:
     """The second half of `reconstruct`. For a batch, the decision has the same first axes."""
-    taken = unpack(photo)
+    taken = unpack(photo, curve_is_given=decision.given_curves() is not None)
     check_batch(taken.codes, decision.curve.shape[:-1])
-    return taken.finish(apply_decision(taken.codes, decision), decision.curve)
+    return _apply(taken, decision)
 
 
 @overload
@@ -93,7 +107,7 @@ def reconstruct(
     photo: ArrayLike, *, model: Model | None = ..., response: Response = ...
 ) -> Light: ...
 def reconstruct(
-    photo: ArrayLike | Image, *, model: Model | None = None, response: Response = "estimate"
+    photo: ArrayLike | Image, *, model: Model | None = None, response: Response = "auto"
 ) -> Light | Image:
     """Turn a photo into a scene-linear HDR image.
 
@@ -103,7 +117,9 @@ def reconstruct(
             `Image`. If that has a gain map, or is in PQ or HLG, its own light is kept.
         model: From `load` or `train`. By default, the shipped one.
         response: `"estimate"` learns the camera's curve from the photo. `"srgb"` says that it is
-            exactly sRGB's, as in a render, and only restores the highlights.
+            exactly sRGB's, as in a render, and only restores the highlights. So does a table of
+            the linear value of each code, at any scale: `(256,)` or `(256, 3)`. `"auto"` is
+            `"srgb"` for an `Image` whose EXIF names a phone, and else `"estimate"`.
 
     Returns:
         Linear Rec.709 float32 of the same shape: a JAX array for a JAX array, else a NumPy array.
@@ -111,16 +127,15 @@ def reconstruct(
         An `Image` gives an `Image`, in its own primaries.
     """
     taken, model, response = _arguments(photo, model, response)
-    decision = executor.each_image(_decide, taken.codes, model, response=response)
-    return taken.finish(apply_decision(taken.codes, decision), decision.curve)
+    return _apply(taken, executor.each_image(_decide, taken.codes, model, response))
 
 
 def trace(
-    photo: ArrayLike | Image, *, model: Model | None = None, response: Response = "estimate"
+    photo: ArrayLike | Image, *, model: Model | None = None, response: Response = "auto"
 ) -> Trace:
     """Like `reconstruct`, but return the curve and each step's image, actions and values."""
     taken, model, response = _arguments(photo, model, response)
-    steps = executor.run_whole(_trace, (taken.codes,), (model,), response=response)
+    steps = executor.run_whole(_trace, (taken.codes,), (model, response))
     return steps._replace(images=finish_steps(taken, steps.images, steps.curve))
 
 

@@ -42,14 +42,15 @@ def test_a_known_curve_changes_highlights_only():
 def test_any_shape_comes_out_as_it_went_in(shape):
     hdr = hdrjax.reconstruct(np.random.default_rng(0).integers(0, 256, shape, np.uint8))
     assert hdr.shape == shape
-    assert np.isfinite(hdr).all()
-    assert hdr.min() >= 0
+    assert 0 <= hdr.min() <= hdr.max() < 100
 
 
 @pytest.mark.parametrize("code", [0, 51, 255])
 def test_a_flat_photo_gives_no_bright_light(code):
-    hdr = hdrjax.reconstruct(np.full((40, 40, 3), code, np.uint8))
-    assert 0 <= hdr.min() <= hdr.max() <= 64 * (code / 255) ** 2
+    photo = np.full((40, 40, 3), code, np.uint8)
+    hdr = hdrjax.reconstruct(photo)
+    np.testing.assert_allclose(hdr, hdrjax.decide(photo).curve[code], rtol=1e-5)
+    assert hdr.max() <= 2.5 * images.undo_srgb(code)
 
 
 def test_precisions_agree():
@@ -159,7 +160,7 @@ def test_white_paper_does_not_glow():
 def test_a_model_prints_as_a_summary():
     text = repr(hdrjax.load())
     assert "'agents': " in text
-    assert len(text) < 300
+    assert len(text) < 500
 
 
 def test_a_path_in_the_wrong_place_is_named(tmp_path):

@@ -9,6 +9,11 @@ from hdrjax.core.errors import InputError
 PREVIEW_SUFFIX = ".preview.png"
 
 
+def _name_or_file(text: str) -> str | Path:
+    is_file = Path(text).suffix or Path(text).name != text
+    return Path(text) if is_file else text
+
+
 def configure(parser: argparse.ArgumentParser) -> None:
     batch.add_arguments(parser, formats=("exr", "hdr", "pfm", "tif", "jpg", "avif"))
     parser.add_argument(
@@ -26,9 +31,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", type=Path, help="a run folder or a weights file")
     parser.add_argument(
         "--response",
-        choices=("estimate", "srgb"),
-        default="estimate",
-        help="estimate the camera's curve (default), or take it to be exactly sRGB, as in a render",
+        type=_name_or_file,
+        default="auto",
+        metavar="auto|estimate|srgb|FILE",
+        help="the camera's curve: estimated; exactly sRGB, as in a render; or a CSV, text or .npy "
+        "file of each code's linear value (default: srgb if EXIF names a phone, else estimate)",
     )
     parser.add_argument(
         "--preview",
@@ -70,6 +77,8 @@ def run(options: argparse.Namespace) -> int:
     from hdrjax.cli.summary import describe
     from hdrjax.files import formats, hdr, photos, reading
     from hdrjax.files.disk import blaming
+    from hdrjax.files.response_tables import read_response
+    from hdrjax.reconstruction.responses import checked_response
     from hdrjax.reports import sheets
 
     work = batch.plan(
@@ -79,14 +88,15 @@ def run(options: argparse.Namespace) -> int:
     hdr.check_output(suffix, bits=options.bits, headroom=options.headroom)
     if options.preview:
         work = _with_previews(work, options.preview)
-    model = api.load(options.model)
+    model, response = api.load(options.model), options.response
+    response = checked_response(read_response(response) if isinstance(response, Path) else response)
     weights = b"".join(np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(model))
 
     def convert(job: batch.Job) -> str:
         photo = reading.read_image(job.source)
         with blaming(job.source):
             formats.check_fits(suffix, *photo.pixels.shape[:2])
-            result = api.reconstruct(photo, model=model, response=options.response)
+            result = api.reconstruct(photo, model=model, response=response)
         out, *previews = job.targets
         if options.overwrite or not out.exists():
             # Half floats have eight times the precision of an 8-bit photo.
@@ -101,6 +111,7 @@ def run(options: argparse.Namespace) -> int:
         for path in previews:
             if options.overwrite or not path.exists():
                 photos.write_photo(path, sheets.exposure_strip(photo, result))
-        return f"{job.source} -> {out}\n{describe(photo, result)}"
+        summary = describe(photo, result, is_given=not isinstance(response, str))
+        return f"{job.source} -> {out}\n{summary}"
 
     return batch.execute(work, convert, options, model=weights)

@@ -14,7 +14,7 @@ from hdrjax.core import filters
 from hdrjax.core.cpu import settle
 from hdrjax.core.shapes import Plane
 from hdrjax.core.statistics import power
-from hdrjax.data import lights
+from hdrjax.data import lights, phones
 from hdrjax.data.camera_settings import Camera
 from hdrjax.data.lights import ColourPlanes
 from hdrjax.data.random_draws import RandomDraws
@@ -38,6 +38,7 @@ class Pair(NamedTuple):
     photo: Float[Array, "*batch height width 3"]
     scene: Float[Array, "*batch height width 3"]
     is_srgb: Bool[Array, "*batch"] | bool = False
+    is_phone: Bool[Array, "*batch"] | bool = False
 
 
 def _sample(planes: Float[Array, "3 side side"], y: Plane, x: Plane) -> ColourPlanes:
@@ -113,7 +114,7 @@ def _add_veil(draws: RandomDraws, scene: ColourPlanes) -> ColourPlanes:
 
 
 def _lift_shadows(draws: RandomDraws, linear: ColourPlanes) -> ColourPlanes:
-    """Brighten dark regions, as a phone's local tone mapping does."""
+    """Brighten dark regions a little, as many cameras can."""
     regions = filters.soften(filters.block_mean(jnp.minimum(linear[1], 1), 16))
     return linear * filters.rescale((regions + 0.01) ** -draws.uniform(0, 0.2), 16)
 
@@ -125,7 +126,7 @@ def respond(linear: Array, contrast: float | Array, knee: float | Array) -> Arra
 
 
 def _develop(
-    draws: RandomDraws, linear: ColourPlanes, plain: Array, typical: float
+    draws: RandomDraws, linear: ColourPlanes, is_srgb: Array, typical: float
 ) -> ColourPlanes:
     """Apply a curve between sRGB and a camera's, with a random bend.
 
@@ -136,7 +137,7 @@ def _develop(
     camera = respond(linear, contrast, 0.162 * draws.log_uniform(0.49, 2.03) ** spread)
     bend = 0.12 * draws.normal() + 0.25 * draws.normal() * (2 * camera - 1)
     camera += spread * bend * camera * (1 - camera) * 0.7
-    srgb = jnp.where(plain, 1, draws.chance(0.12 * (1 - typical)) * draws.uniform(0, 1))
+    srgb = jnp.where(is_srgb, 1, draws.chance(0.12 * (1 - typical)) * draws.uniform(0, 1))
     return srgb * encode_srgb(linear) + (1 - srgb) * camera
 
 
@@ -171,11 +172,19 @@ def quantise(photo: ColourPlanes) -> ColourPlanes:
     return jnp.round(jnp.clip(photo, 0, 1) * 255) / 255
 
 
+def resave(key: PRNGKeyArray, photo: Float[Array, "size size 3"]) -> Float[Array, "size size 3"]:
+    """The photo, saved once more as JPEG."""
+    step = RandomDraws.roll(key, 1).log_uniform(1.5, 6)
+    return jnp.moveaxis(quantise(compress(jnp.moveaxis(photo, -1, 0), step)), 0, -1)
+
+
 def photograph(key: PRNGKeyArray, window: Window, *, size: int, camera: Camera) -> Pair:
     """Make one random training pair. `size` must divide by 32."""
-    draws_key, noise_key = jax.random.split(key)
+    draws_key, noise_key, phone_key, flood_key = jax.random.split(key, 4)
     draws = RandomDraws.roll(draws_key)
     plain = draws.chance(camera.plain)
+    phone_draws, flood_draws = (RandomDraws.roll(k, 24) for k in (phone_key, flood_key))
+    phone = phone_draws.chance(camera.phones) & ~plain
 
     def sometimes(
         probability: float, changed: ColourPlanes, unchanged: ColourPlanes
@@ -187,6 +196,8 @@ def photograph(key: PRNGKeyArray, window: Window, *, size: int, camera: Camera) 
     scene = jnp.where(draws.chance(camera.paper), lights.add_paper(draws, scene), scene)
     scene = sometimes(camera.lamps, lights.add_lamps(draws, scene, grain, night=night), scene)
     scene = jnp.where(draws.chance(camera.glow), lights.add_glow(draws, scene), scene)
+    flooded = flood_draws.chance(camera.floodlights) & ~plain
+    scene += flooded * lights.floodlight(flood_draws, size)
     scene = sometimes(0.7, _add_glare(draws, scene), scene)
     scene = sometimes(camera.veil, _add_veil(draws, scene), scene)
 
@@ -195,11 +206,13 @@ def photograph(key: PRNGKeyArray, window: Window, *, size: int, camera: Camera) 
     excess = jnp.clip(scene - 1, 0, 8).mean(0)
     sensed = scene + noise * ~plain + sometimes(0.5, draws.uniform(0, 0.25) * excess, 0 * excess)
     sensed = sometimes(0.12, _lift_shadows(draws, sensed), sensed)
-    photo = _develop(draws, sensed, plain, camera.typical)
+    kept, bent = phones.roll_off(phone_draws, phones.even_out(phone_draws, scene))
+    scene, sensed = jnp.where(phone, kept, scene), jnp.where(phone, bent, sensed)
+    photo = _develop(draws, sensed, plain | phone, camera.typical)
     detail = photo - jax.vmap(filters.soften)(photo)
     photo = sometimes(0.7, photo + draws.uniform(-0.6, 0.5) * detail, photo)
     photo = sometimes(0.15, jnp.minimum(photo, 1) * draws.uniform(0.965, 1), photo)
     # Renders are saved as JPEG too. Were they not, compression would change the estimated curve.
     compressed = compress(jnp.minimum(photo, 1), draws.log_uniform(1, 6))
     photo = jnp.where(draws.chance(camera.jpeg), compressed, photo)
-    return Pair(jnp.moveaxis(quantise(photo), 0, -1), jnp.moveaxis(scene, 0, -1), plain)
+    return Pair(jnp.moveaxis(quantise(photo), 0, -1), jnp.moveaxis(scene, 0, -1), plain, phone)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from hdrjax.core.limits import RANGE, Angle, Fraction, Positive, Share
+from hdrjax.core.limits import RANGE, Angle, Fraction, Positive, Share, Weight
 
 
 @dataclass(frozen=True)
@@ -13,9 +13,13 @@ class Camera:
     plain: Share
     plain_weight: Positive
     typical: Share
+    phones: Share
     lamps: Share
+    floodlights: Share
     night: Share
     paper: Share
     glow: Share
     veil: Share
     jpeg: Share
+    graphics: Share
+    consistency: Weight

@@ -81,6 +81,16 @@ def add_lamps(
     return _add_specks(draws, lit, grain, warmth) + emitted
 
 
+def floodlight(draws: RandomDraws, size: int) -> ColourPlanes:
+    """One large lamp that shines into the lens. Its glare clips well beyond its edge."""
+    u, v = _offsets(draws, size, draws.log_uniform(1, 1.8))
+    distance2 = (u**2 + v**2) / draws.log_uniform(0.012, 0.08) ** 2
+    core = jax.nn.sigmoid((1 - distance2) * 4)
+    glare = draws.log_uniform(0.03, 0.3) * _halo(distance2, draws.uniform(1.1, 2))
+    colour = _light_colour(draws, draws.uniform(-0.4, 1.6))
+    return colour * draws.log_uniform(30, 500) * (core + glare)
+
+
 def add_glow(draws: RandomDraws, scene: ColourPlanes) -> ColourPlanes:
     """Veil the scene in haze, up to hiding it, around one wide and smooth light."""
     u, v = _offsets(draws, scene.shape[-1], draws.log_uniform(1, 1.4))

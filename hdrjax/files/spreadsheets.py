@@ -40,23 +40,25 @@ def heading(text: str) -> str:
     return text.strip().casefold()
 
 
-def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+def split_rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """The line number and the cells of each row that is not empty."""
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
     for row in reader:
         if any(cells := [cell.strip() for cell in row]):
             yield reader.line_num, cells
 
 
+def read_saved_text(path: Path) -> str:
+    """By its byte order mark, else as UTF-8 if it is valid, else as Excel saves it on Windows."""
+    return UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+
+
 def read_lines(path: Path, columns: Collection[str]) -> list[Line]:
     """The rows under the first one that names all of `columns`."""
     with blaming(path, csv.Error):
-        # By its byte order mark, else as UTF-8 if it is valid, else as Excel saves it on Windows.
-        text = (
-            UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
-            or ""
-        )
+        text = read_saved_text(path)
         for separator in ",;\t|":
-            rows = _rows(text, separator)
+            rows = split_rows(text, separator)
             headers = (list(map(heading, row)) for _, row in rows)
             if header := next((names for names in headers if {*columns} <= {*names}), None):
                 break

@@ -12,11 +12,12 @@ from hdrjax.reconstruction.histograms import (
     savitzky_golay,
     to_16_bits,
 )
-from hdrjax.reconstruction.model import Decision, Model, Params, Response, Result, Trace
+from hdrjax.reconstruction.model import Decision, Model, Params, Result, Trace
 from hdrjax.reconstruction.paper.actions import ACTIONS, Action, ActionTable, act
 from hdrjax.reconstruction.paper.expansion import expand
 from hdrjax.reconstruction.paper.model import PaperModel
 from hdrjax.reconstruction.paper.settings import PaperMethod
+from hdrjax.reconstruction.responses import Response
 
 __all__ = [
     "ACTIONS",

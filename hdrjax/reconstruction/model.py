@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from functools import partial
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -13,11 +13,11 @@ from jaxtyping import Array, Float, PRNGKeyArray, Shaped
 from hdrjax.core import executor
 from hdrjax.core.tiling import Place, Tiling
 from hdrjax.reconstruction.agents import Episode
+from hdrjax.reconstruction.responses import Response, static_if_named
 
 Photo = Shaped[Array, "height width channels"]
 """sRGB codes, as unsigned integers or as floats in [0, 1]; one channel or three."""
 Linear = Float[Array, "height width channels"]
-Response = Literal["estimate", "srgb"]
 Params = dict[str, Any]
 
 
@@ -31,12 +31,17 @@ class Result(NamedTuple):
 class Decision(struct.PyTreeNode):
     """All that a model has decided about a photo, as a pytree. `replace` changes a field.
 
-    With the default preset, the fields are `curve` and `gain`: the stops that clipped samples rise
-    by, on a coarse grid. It applies to a photo of any size.
+    With the default preset, the fields are `curve`; `gain`, the stops that clipped samples rise
+    by, on a coarse grid; `picture`, the part inside any borders that the grid covers; and
+    `balance`, a given table over `curve`, or None. It applies to a photo of any size.
     """
 
     curve: Float[Array, "*batch 256"]
     """The linear value of each 8-bit grey."""
+
+    def given_curves(self) -> Float[Array, "*batch 256 channels"] | None:
+        """The one curve or the three that `apply` looks up, if they came from a table."""
+        return None
 
     @abstractmethod
     def tiling(self) -> Tiling:
@@ -106,15 +111,11 @@ class Model(struct.PyTreeNode):
     def decision_at(self, photo: Photo, curve: Array, state: Array) -> Decision:
         """The decision that one of the agents' states stands for."""
 
-    def glimpse(self, photo: Photo) -> Photo:
-        """All that the stages need of a photo. If it has one shape, they compile once."""
-        return photo
-
     def decide(self, photo: Photo, response: Response = "estimate") -> Decision:
         """Run both stages."""
-        return self._decide(self.glimpse(photo), response)
+        return self._decide(photo, static_if_named(response))
 
-    @partial(jax.jit, static_argnames="response")
+    @jax.jit
     def _decide(self, photo: Photo, response: Response) -> Decision:
         curve = self.match(photo, response)
         return self.decision_at(photo, curve, self.final_state(photo, curve))
@@ -146,14 +147,12 @@ class Model(struct.PyTreeNode):
         decision = self.decide(photo, response)
         return Result(apply_decision(photo, decision), decision.curve)
 
-    def reconstruct_into(self, out: np.ndarray, photo: Photo, response: Response) -> Array:
-        """`reconstruct` into a NumPy array; returns the curve."""
-        out[...], curve = self.reconstruct(photo, response)
-        return jnp.asarray(curve)
-
-    @partial(jax.jit, static_argnames="response")
     def trace(self, photo: Photo, response: Response = "estimate") -> Trace:
         """Run both stages and keep every step."""
+        return self._trace(photo, static_if_named(response))
+
+    @jax.jit
+    def _trace(self, photo: Photo, response: Response) -> Trace:
         curve = self.match(photo, response)
         episode = self.refine(photo, curve)
         images, curves = map(

@@ -8,6 +8,7 @@ from typing import Any
 from hdrjax.core.errors import InputError, unknown
 from hdrjax.core.limits import build
 from hdrjax.files.disk import PathLike, blaming, read_text
+from hdrjax.reconstruction.default.settings import ONCE_FIXED
 from hdrjax.training.config import METHODS, VERSION, Config
 
 _PACKAGE = Path(__file__).parents[1]
@@ -21,6 +22,10 @@ _EARLIER: dict[tuple[int, str], dict[str, Any]] = {
         "camera": {"plain_weight": 1, "typical": 0, "veil": 0},
         "histogram": {"batch": 16, "weight_decay": 0.05, **_FIRST_SCHEDULE},
         "agents": {"length": 9000, "weight_decay": 0.02, **_FIRST_SCHEDULE},
+    },
+    (2, "default"): {
+        "method": {"view": 160, "thumbnail": 128, **ONCE_FIXED},
+        "camera": {"jpeg": 0.5, "phones": 0, "floodlights": 0, "graphics": 0, "consistency": 0},
     },
 }
 """By version and preset, where the preset differed from that of the next version."""

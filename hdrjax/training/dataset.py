@@ -18,7 +18,7 @@ from hdrjax.data.layouts import Item, find_items, read_pair, subfolders
 from hdrjax.files.disk import atomic, blaming
 from hdrjax.files.formats import as_rgb, resized
 from hdrjax.files.reading import read_hdr
-from hdrjax.reconstruction.default.thumbnail import sample_grid
+from hdrjax.reconstruction.default.samples import sample_grid
 from hdrjax.training import devices
 from hdrjax.training.stage import Examples
 

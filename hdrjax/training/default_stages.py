@@ -7,15 +7,17 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, PRNGKeyArray
 
 from hdrjax.colour.transfer import ResponseCurve, srgb_curve
-from hdrjax.core.filters import block_mean, soften
-from hdrjax.core.shapes import Scalar
+from hdrjax.core.filters import soften
+from hdrjax.core.shapes import Plane, Scalar
 from hdrjax.data import camera
 from hdrjax.data.camera import Pair, Window
+from hdrjax.data.graphics import draw_overlay
 from hdrjax.metrics.reconstruction import pu21_error
 from hdrjax.reconstruction import agents
-from hdrjax.reconstruction.default.model import DefaultModel, Stops
+from hdrjax.reconstruction.default.model import NOISY_CODES, DefaultModel, Stops, fade_to_srgb
+from hdrjax.reconstruction.default.samples import area_mean, as_samples, clipping
 from hdrjax.reconstruction.default.settings import DefaultMethod
-from hdrjax.reconstruction.default.thumbnail import BLOCK, Observation, clipping, observe
+from hdrjax.reconstruction.default.thumbnail import Observation, observe
 from hdrjax.reconstruction.histograms import apply_curve
 from hdrjax.training.config import Config
 from hdrjax.training.dataset import Dataset
@@ -23,56 +25,125 @@ from hdrjax.training.stage import Errors, Stage
 
 NEGLIGIBLE = 6.0
 """An error in PU21 units (33 dB) below which stage 1 has little to gain."""
+STEADY = 0.05
+"""A change in stops that nobody sees. Smaller ones cost their square, larger their size."""
+CELL_PIXELS = 2
+"""Along a side of a cell, in the agents' views. Panoramas hold no finer detail."""
+ENLARGEMENT = 2
+"""Graphics are drawn on a view so many times larger, because letters have thinner strokes."""
+GRAPHICS_WEIGHT = 4.0
+"""How much more a sample of graphics counts than a highlight's. They are few, but sure."""
+NEIGHBOURS = 0.15
+"""Enlarging the gain mixes neighbours, so their samples make up this share of a cell's target."""
+FEW_CLIPPED = 0.004
+"""With less than this share of its samples clipped, a view counts for less and less."""
+TOLD_SRGB = (0.6, 0.03)
+"""How often agents get sRGB's curve, as users may say: for a render or a phone, and otherwise."""
 
 
-def _as_pair(config: Config[DefaultMethod], example: Pair | Window, key: PRNGKeyArray) -> Pair:
+class Slope(NamedTuple):
+    """`scale / (error + floor) ** power`: how fast a score falls with the squared error in stops.
+
+    A power of 0.5 is that of the RMS error, and 1 that of decibels. The floor is the error that
+    the rest of the picture has anyway. The scale sets how the two kinds of view weigh up.
+    """
+
+    scale: float
+    floor: float
+    power: float
+
+    def at(self, error: Scalar) -> Scalar:
+        return self.scale / (error + self.floor) ** self.power
+
+
+WITH_KNOWN_CURVE = Slope(scale=0.35, floor=0.008, power=0.8)
+"""The highlights' error is all there is, so decibels lead, and even a small error shows."""
+WITH_ESTIMATED_CURVE = Slope(scale=1, floor=0.1, power=0.55)
+"""The curve is off by a third of a stop or so, which hides small errors from the decibels."""
+
+
+class View(NamedTuple):
+    """A pair, a twin of its photo, and how much of each pixel is graphics.
+
+    One of the twins, at random, has been saved once more as JPEG.
+    """
+
+    pair: Pair
+    twin: Array
+    graphics: Plane
+
+
+def take_view(
+    config: Config[DefaultMethod], example: Pair | Window, key: PRNGKeyArray, side: int, times: int
+) -> View:
+    """Take a pair as it is, or photograph a window at `side` and enlarge it so many `times`."""
+    camera_key, graphics_key, saving_key, order_key = jax.random.split(key, 4)
+    settings = config.camera
+    pair = (
+        example
+        if isinstance(example, Pair)
+        else camera.photograph(camera_key, example, size=side, camera=settings)
+    )
+    photos = pair.photo, camera.resave(saving_key, pair.photo)
+    swapped = jax.random.bernoulli(order_key) & (settings.consistency > 0)
+    photo, twin = (jnp.where(swapped, *order) for order in (photos[::-1], photos))
     if isinstance(example, Pair):
-        return example
-    return camera.photograph(key, example, size=config.method.view, camera=config.camera)
+        return View(pair._replace(photo=photo), twin, jnp.zeros(photo.shape[:2]))
+    photo, twin, scene = (x.repeat(times, 1).repeat(times, 0) for x in (photo, twin, pair.scene))
+    overlay = draw_overlay(graphics_key, side * times, settings.graphics)
+    return View(
+        pair._replace(photo=overlay.over(photo), scene=scene), overlay.over(twin), overlay.cover
+    )
 
 
-def curve_error(pair: Pair, curve: ResponseCurve) -> Scalar:
+def _unsteadiness(squared_change: Scalar) -> Scalar:
+    return jnp.sqrt(squared_change + STEADY**2) - STEADY
+
+
+def curve_error(view: View, curve: ResponseCurve) -> Scalar:
     """The RMS error in PU21 units against the scene cut at white, which is all a curve can give."""
-    photo, scene = pair.photo[::3, ::3], jnp.minimum(pair.scene[::3, ::3], 1)
+    photo, scene, graphics = (x[::4, ::4] for x in (*view.pair[:2], view.graphics[..., None]))
+    photo, scene = (jnp.where(graphics > 0, 0, x) for x in (photo, jnp.minimum(scene, 1)))
     return jnp.sqrt(pu21_error(photo, apply_curve(curve, photo), scene) + 1)
 
 
 def histogram_stage(config: Config[DefaultMethod], data: Dataset) -> Stage:
     """Learn the matching curve."""
+    method, settings = config.method, config.camera
 
-    def weight(pair: Pair) -> Scalar:
-        return jnp.where(pair.is_srgb, config.camera.plain_weight, 1)
+    def weight(view: View) -> Scalar:
+        return jnp.where(view.pair.is_srgb, settings.plain_weight, 1)
 
     def validate(model: Any, example: Pair | Window, key: PRNGKeyArray) -> Errors:
-        pair = _as_pair(config, example, key)
-        curve = model.estimate_curve(pair.photo)
-        return Errors(*(weight(pair) * curve_error(pair, c) for c in (curve, srgb_curve())))
+        view = take_view(config, example, key, method.view, 1)
+        curve = model.without_agents().decide(view.pair.photo).curve
+        return Errors(*(weight(view) * curve_error(view, c) for c in (curve, srgb_curve())))
 
     def loss(model: Any, example: Pair | Window, key: PRNGKeyArray) -> Scalar:
-        pair = _as_pair(config, example, key)
-        error = curve_error(pair, model.estimate_curve(pair.photo))
+        view = take_view(config, example, key, method.view, 1)
+        photos = jnp.stack([view.pair.photo, view.twin])
+        curves = jax.vmap(lambda photo: model.predict_curve(as_samples(photo, method.view)))(photos)
+        used = jax.vmap(fade_to_srgb, (0, None))(curves, method.near_srgb)
+        # Once faded to sRGB's, a wrong curve has no gradient, so it counts before the fade too.
+        errors = jax.vmap(curve_error, (None, 0))(view, jnp.stack([used[0], curves[0]]))
+        change = jnp.log2(used[0, NOISY_CODES:] / used[-1, NOISY_CODES:])
         # In decibels, as it is scored. Where two curves are likely, this picks one, not their mean.
-        return weight(pair) * jnp.log(jnp.hypot(error, NEGLIGIBLE))
+        accuracy = weight(view) * jnp.log(jnp.hypot(errors, NEGLIGIBLE)).mean()
+        return accuracy + settings.consistency * _unsteadiness(change.var() + change[-1] ** 2)
 
-    return Stage(*data.views(config.method.view), loss, validate)
+    return Stage(*data.views(method.view), loss, validate)
 
 
-def gain_targets(pair: Pair, headroom: float) -> tuple[Stops, Stops]:
-    """Each agent's best gain, and how much it matters.
-
-    A sample gets `clipping(photo) * gain`. Over a block, its squared error against the stops above
-    white is `weight * (gain - target)**2` and a constant. Enlarging mixes neighbours' gains, so
-    their blocks count a little too.
-    """
-    ramp = clipping(pair.photo)
-    lost = jnp.clip(jnp.log2(jnp.maximum(pair.scene, 1)), 0, headroom)
-    sums = block_mean(jnp.concatenate([ramp * lost, ramp**2], -1), BLOCK)
-    product, weight = jnp.split(0.85 * sums + 0.15 * soften(sums), 2, -1)
-    return jnp.minimum(product / (weight + 1e-6), headroom), weight
+def _missing_stops(view: View, curve: ResponseCurve, method: DefaultMethod) -> Array:
+    """How far each sample that was over white lies above what the curve gives its code."""
+    photo, scene, *_ = view.pair
+    missing = jnp.log2(jnp.maximum(scene, 1) * curve[-1] / (apply_curve(curve, photo) + 1e-6))
+    is_light = (scene > 1) & (view.graphics[..., None] == 0)
+    return is_light * jnp.minimum(missing, method.headroom)
 
 
 class Task(NamedTuple):
-    """What the agents see of one view, and what they should do."""
+    """What the agents see of one photo, each one's best gain, and how much that matters."""
 
     seen: Observation
     target: Stops
@@ -80,41 +151,65 @@ class Task(NamedTuple):
     curve_is_known: Bool[Array, ""]
 
     def mean(self, values: Stops) -> Scalar:
-        """Over the highlights. It fades out when only a few samples are clipped."""
-        return jnp.mean(self.weight * values) / (jnp.mean(self.weight) + 0.004)
+        """Over the highlights."""
+        return jnp.mean(self.weight * values) / (jnp.mean(self.weight) + FEW_CLIPPED)
 
     def importance(self, gain: Stops) -> Scalar:
-        """The view's weight, which gives squared errors the slope that its score has.
+        """The view's weight, which gives squared errors the slope that its own score has.
 
-        Images are scored one by one: by RMS error (a power of 0.5) and in decibels (a power of 1).
-        A wrong curve hides small errors in the highlights; with a known one they are all there is.
+        It is a constant to autodiff.
         """
         error = self.mean((jax.lax.stop_gradient(gain) - self.target) ** 2)
-        return jnp.where(
-            self.curve_is_known, 0.35 / (error + 0.008) ** 0.8, 1 / (error + 0.1) ** 0.55
-        )
+        slopes = (WITH_KNOWN_CURVE.at(error), WITH_ESTIMATED_CURVE.at(error))
+        return jnp.where(self.curve_is_known, *slopes)
 
 
-def set_task(
+def _agents_view(config: Config[DefaultMethod], example: Pair | Window, key: PRNGKeyArray) -> View:
+    return take_view(config, example, key, CELL_PIXELS * config.method.thumbnail, ENLARGEMENT)
+
+
+def _task(view: View, curve: ResponseCurve, is_known: Array, method: DefaultMethod) -> Task:
+    """A sample gets `clipping(photo) * gain`. Over a cell, its squared error against the missing
+    stops is `weight * (gain - target)**2` and a constant.
+    """
+    share = clipping(view.pair.photo, method.clipped_codes)
+    counted = share * (1 + (GRAPHICS_WEIGHT - 1) * view.graphics[..., None])
+
+    def over_cells(values: Array) -> Stops:
+        means = area_mean(counted * values, method.thumbnail)
+        return (1 - NEIGHBOURS) * means + NEIGHBOURS * soften(means)
+
+    product, weight = over_cells(_missing_stops(view, curve, method)), over_cells(share)
+    seen = observe(as_samples(view.pair.photo, method.view), curve, method)
+    return Task(seen, jnp.minimum(product / (weight + 1e-6), method.headroom), weight, is_known)
+
+
+def set_tasks(
     config: Config[DefaultMethod], model: DefaultModel, example: Pair | Window, key: PRNGKeyArray
-) -> Task:
-    view_key, curve_key = jax.random.split(key)
-    pair = _as_pair(config, example, view_key)
-    # Users may say that the curve is sRGB's, so the agents must work with that one too.
-    told_srgb = jax.random.bernoulli(curve_key, jnp.where(pair.is_srgb, 0.6, 0.03))
-    curve = jnp.where(told_srgb, srgb_curve(), model.estimate_curve(pair.photo))
-    return Task(observe(pair.photo, curve), *gain_targets(pair, config.method.headroom), told_srgb)
+) -> tuple[Task, Task]:
+    """Take a view, and show its photo and then the twin to the agents, as `model.decide` would."""
+    method, (view_key, curve_key) = config.method, jax.random.split(key)
+    view = _agents_view(config, example, view_key)
+    like_srgb = view.pair.is_srgb | view.pair.is_phone
+    told_srgb = jax.random.bernoulli(curve_key, jnp.where(like_srgb, *TOLD_SRGB))
+    estimate = model.estimate_curve(as_samples(view.pair.photo, method.view))
+    curve = jnp.where(told_srgb, srgb_curve(), estimate)
+    twin = view._replace(pair=view.pair._replace(photo=view.twin))
+    return _task(view, curve, told_srgb, method), _task(twin, curve, told_srgb, method)
 
 
 def agents_stage(
     config: Config[DefaultMethod], data: Dataset, _: Any, reward: agents.Reward
 ) -> Stage:
     """Learn the gain of clipped samples, on top of stage 1's curve."""
-    schedule = config.agents
+    method, schedule = config.method, config.agents
 
     def loss(model: Any, example: Pair | Window, key: PRNGKeyArray) -> Scalar:
+        """As in any actor-critic, moves, advantages and the view's weight are constants to
+        autodiff. So is the twin's result, which serves as a target.
+        """
         example_key, agents_key = jax.random.split(key)
-        task = set_task(config, model, example, example_key)
+        task, twin = set_tasks(config, model, example, example_key)
         features = model.describe_surroundings(task.seen)
         episode = model.run_agents(task.seen, features, agents_key)
         rewards = agents.rewards(episode, task.target, reward)
@@ -124,11 +219,26 @@ def agents_stage(
             value_weight=schedule.value_weight,
             entropy_weight=schedule.entropy_weight,
         )
-        return task.mean(losses) * task.importance(model.run_agents(task.seen, features).states[-1])
+        gain = model.run_agents(task.seen, features).states[-1]
+        loss = task.mean(losses) * task.importance(gain)
+        if not config.camera.consistency:
+            return loss
+        again = model.run_agents(twin.seen, model.describe_surroundings(twin.seen)).states[-1]
+        shift = task.mean(gain - task.target) - jax.lax.stop_gradient(
+            twin.mean(again - twin.target)
+        )
+        return loss + config.camera.consistency * _unsteadiness(shift**2)
 
     def validate(model: Any, example: Pair | Window, key: PRNGKeyArray) -> Errors:
-        task = set_task(config, model, example, key)
-        gain = model.run_agents(task.seen, model.describe_surroundings(task.seen)).states[-1]
-        return Errors(*(jnp.sqrt(task.mean((guess - task.target) ** 2)) for guess in (gain, 0)))
+        view = _agents_view(config, example, key)
+        photo, result = view.pair.photo, model.reconstruct(view.pair.photo)
+        plain = apply_curve(result.curve, photo)
+        gain = jnp.log2(jnp.where(plain > 0, result.hdr / plain, 1))
+        share, lost = (
+            clipping(photo, method.clipped_codes),
+            _missing_stops(view, result.curve, method),
+        )
+        squares = (jnp.mean(share * (guess - lost) ** 2) for guess in (gain, 0))
+        return Errors(*(jnp.sqrt(square / (share.mean() + FEW_CLIPPED)) for square in squares))
 
-    return Stage(*data.views(config.method.view), loss, validate)
+    return Stage(*data.views(CELL_PIXELS * method.thumbnail), loss, validate)

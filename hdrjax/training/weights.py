@@ -17,9 +17,12 @@ from hdrjax.core.errors import InputError, first_few, unknown
 from hdrjax.core.limits import build
 from hdrjax.files.disk import PathLike, atomic, blaming, decoding
 from hdrjax.reconstruction import ActionTable, Model, create_model
+from hdrjax.reconstruction.default.settings import ONCE_FIXED
 from hdrjax.training.config import METHODS, STAGES
 
-VERSION = 1
+VERSION = 2
+_UNSTATED: dict[tuple[int, str], dict[str, Any]] = {(1, "default"): ONCE_FIXED}
+"""By version and preset, the settings that the next version added, with the values they had."""
 BEST = "best.npz"
 """The name of the weights file in a run folder."""
 SHIPPED = {name: Path(__file__).parents[1] / f"{name}.npz" for name in ("default",)}
@@ -61,12 +64,16 @@ def _read(path: Path) -> tuple[Any, dict[str, np.ndarray]]:
         raise InputError("is not an hdrjax weights file")
     with decoding():
         header = dict(json.loads(arrays.pop("hdrjax").item()))
-    if header.get("version") != VERSION:
-        raise InputError(f"holds weights of version {header.get('version')}; upgrade hdrjax")
+    if (version := header.get("version")) not in range(1, VERSION + 1):
+        raise InputError(f"holds weights of version {version}; upgrade hdrjax")
     preset = str(header.get("preset"))
     if preset not in METHODS:
         raise unknown("preset", preset, METHODS)
-    method = build(METHODS[preset], header.get("method"), "method")
+    with decoding():
+        settings = dict(header.get("method", {}))
+    for earlier in range(int(version), VERSION):
+        settings = _UNSTATED.get((earlier, preset), {}) | settings
+    method = build(METHODS[preset], settings, "method")
     return method, {name: _as_numbers(name, array) for name, array in arrays.items()}
 
 

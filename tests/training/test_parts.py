@@ -115,7 +115,7 @@ def test_the_camera_is_exactly_srgb_when_it_says_so():
     window = camera.Window(np.log2(np.moveaxis(images.scene(64, 64), -1, 0)), np.True_)
     settings = dataclasses.replace(CONFIG.camera, jpeg=0.0)
     shoot = partial(camera.photograph, window=window, size=32, camera=settings)
-    photos, scenes, is_srgb = jax.jit(jax.vmap(shoot))(jax.random.split(jax.random.key(0), 64))
+    photos, scenes, is_srgb, _ = jax.jit(jax.vmap(shoot))(jax.random.split(jax.random.key(0), 64))
     assert np.isfinite(scenes).all()
     assert 0 <= photos.min() < photos.max() <= 1
     worst = np.abs(photos * 255 - images.to_codes(np.asarray(scenes))).max((1, 2, 3))

@@ -203,6 +203,7 @@ def test_the_default_preset_learns_from_a_mixed_folder(command, tmp_path):
     ):
         hdrjax.write_hdr(tmp_path / "data" / name, images.scene(*shape, n) * 10.0 ** (9 * n))
     small = ["method.view=32", "method.widths=[8]", "histogram.length=40", "agents.length=60"]
+    small += ["method.thumbnail=16", "method.cell_samples=2", "camera.plain=0", "camera.phones=0"]
     small += ["histogram.optimiser=muon", "histogram.learning_rate=0.005"]
     status, _, printed = command(
         "train", "quick", "--data", tmp_path / "data", "--out", tmp_path / "run", "--set", *small

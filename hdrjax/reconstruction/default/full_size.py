@@ -3,18 +3,29 @@
 import math
 
 import jax.numpy as jnp
+from flax import struct
 from jaxtyping import Array, Float
 
 from hdrjax.colour.transfer import ResponseCurve, unit_range
 from hdrjax.core.cpu import settle
 from hdrjax.core.filters import stretch_rows
-from hdrjax.core.tiling import Place, Tiling
-from hdrjax.reconstruction.default.thumbnail import clipping
+from hdrjax.core.tiling import Place, Position, Tiling
+from hdrjax.reconstruction.default.samples import clipping
 from hdrjax.reconstruction.histograms import apply_curve
 from hdrjax.reconstruction.model import Decision, Linear, Photo
 
-TILING = Tiling((384, 320))
-"""About a megabyte of results. Each tile enlarges all rows of the gain, so tiles are tall."""
+TILING = Tiling((544, 384))
+"""Each tile enlarges all rows of the gain, so tiles are tall."""
+
+
+def _stretch_over(
+    gain: Array, span: Float[Array, " 2"], first: Position, count: int, size: Position
+) -> Array:
+    """`count` of an image's `size` rows, from `first` on. The gain covers `span`, and no more."""
+    start, stop = span * size
+    middles = first + jnp.arange(count) + 0.5
+    inside = jnp.expand_dims((middles > start) & (middles < stop), range(1, gain.ndim))
+    return inside * stretch_rows(gain, first - start, count, len(gain) / (stop - start))
 
 
 class GainDecision(Decision):
@@ -23,16 +34,31 @@ class GainDecision(Decision):
     curve: ResponseCurve
     gain: Float[Array, "rows columns channels"]
     """The stops that clipped samples rise by."""
+    picture: Float[Array, "2 2"]
+    """The top and bottom, then the left and right, of what lies inside any borders, from 0 to 1."""
+    balance: Float[Array, "256 channels"] | None
+    """If a table was given, its one curve or its three over `curve`."""
+    clipped_codes: tuple[int, ...] = struct.field(pytree_node=False)
+
+    def given_curves(self) -> Float[Array, "*batch 256 channels"] | None:
+        return None if self.balance is None else self.curve[..., None] * self.balance
 
     def tiling(self) -> Tiling:
         return TILING
 
     def apply(self, tile: Photo, place: Place) -> Linear:
         height, width, _ = tile.shape
-        rows, columns, _ = self.gain.shape
+        down, across = self.picture
         # Channels are folded into the rows, which lets a CPU vectorise.
-        wide = stretch_rows(self.gain.swapaxes(0, 1), place.left, width, columns / place.width)
-        wide, samples = settle(wide.swapaxes(0, 1).reshape(rows, -1)), tile.reshape(height, -1)
-        gain = stretch_rows(wide, place.top, height, rows / place.height)
-        raised = jnp.exp(math.log(2) * clipping(unit_range(samples)) * gain)
-        return (apply_curve(self.curve, samples) * raised).astype(jnp.float32).reshape(tile.shape)
+        wide = _stretch_over(self.gain.swapaxes(0, 1), across, place.left, width, place.width)
+        wide = settle(wide.swapaxes(0, 1).reshape(len(self.gain), -1))
+        gain = _stretch_over(wide, down, place.top, height, place.height)
+        samples = tile.reshape(height, -1)
+        raised = jnp.exp(math.log(2) * clipping(unit_range(samples), self.clipped_codes) * gain)
+        curves = self.given_curves()
+        if curves is None or curves.shape[1] == 1:
+            linear = apply_curve(self.curve, samples)
+        else:
+            planes = [apply_curve(curve, tile[..., n]) for n, curve in enumerate(curves.T)]
+            linear = jnp.stack(planes, -1).reshape(samples.shape)
+        return (linear * raised).astype(jnp.float32).reshape(tile.shape)

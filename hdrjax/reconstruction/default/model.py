@@ -3,120 +3,165 @@
 from functools import partial
 from typing import Any
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import struct
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from hdrjax.colour.transfer import ResponseCurve, srgb_curve, unit_range
-from hdrjax.core.shapes import AnyArray
+from hdrjax.colour.transfer import ResponseCurve, srgb_curve
 from hdrjax.reconstruction import agents
+from hdrjax.reconstruction.default.borders import Box, find_picture
 from hdrjax.reconstruction.default.full_size import GainDecision
 from hdrjax.reconstruction.default.networks import Agent, HistogramNetwork, UNet
+from hdrjax.reconstruction.default.samples import Samples, as_samples, ramp, sample_grid
 from hdrjax.reconstruction.default.settings import DefaultMethod
 from hdrjax.reconstruction.default.thumbnail import (
-    BLOCK,
-    RAMP,
+    Cells,
     Observation,
-    Samples,
     level_inside,
     observe,
-    sample_grid,
+    smooth_gain,
 )
 from hdrjax.reconstruction.histograms import apply_curve
-from hdrjax.reconstruction.model import Model, Params, Photo, Response
+from hdrjax.reconstruction.model import Model, Params, Photo
+from hdrjax.reconstruction.responses import ANCHOR, Response, known_curves, static_if_named
 
 Stops = Float[Array, "rows columns 3"]
-ANCHOR = 124
-"""The mid-tone code that keeps the level which undoing sRGB gives it."""
-STEEPEST = 6.0
-"""How many times steeper or flatter than sRGB's, in stops a code, a curve may be."""
-NEAR_SRGB = (0.1, 0.25)
-"""The RMS stops from sRGB under which a curve becomes sRGB's, and over which it is left alone.
-The median camera is at 0.5."""
+Curves = Float[Array, "256 ..."]
+NOISY_CODES = 8
+"""Under this code, curves are too uncertain to count in how near one is to sRGB's."""
 
 
-def curve_from_slopes(slopes: Float[Array, " slopes"]) -> ResponseCurve:
+def curve_from_slopes(slopes: Float[Array, " slopes"], steepest: float) -> ResponseCurve:
     """Build a rising curve from any numbers. Zeros give sRGB's curve.
 
     Matching to a histogram that is a warp of the photo's own is the same as applying the warp.
     """
     srgb = srgb_curve()
     # The power puts more of the slopes in the shadows, where a code is a large step.
-    factors = STEEPEST ** apply_curve(jnp.tanh(slopes), jnp.linspace(0, 1, 254) ** 0.75)
+    factors = steepest ** apply_curve(jnp.tanh(slopes), jnp.linspace(0, 1, 254) ** 0.75)
     stops = jnp.cumulative_sum(jnp.diff(jnp.log2(srgb[1:])) * factors, include_initial=True)
     return jnp.pad(srgb[ANCHOR] * jnp.exp2(stops - stops[ANCHOR - 1]), (1, 0))
 
 
-def _snap_to_srgb(curve: ResponseCurve) -> ResponseCurve:
-    """A photo whose curve comes out near sRGB's is nearly always a render, and has it exactly."""
+def fade_to_srgb(curve: ResponseCurve, near: tuple[float, ...]) -> ResponseCurve:
+    """A photo whose curve comes out near sRGB's is nearly always a render or a phone's."""
     srgb = srgb_curve()
     stops = jnp.log2(curve[1:] / srgb[1:])
-    kept = jnp.clip((stops[7:].std() - NEAR_SRGB[0]) / (NEAR_SRGB[1] - NEAR_SRGB[0]), 0, 1)
+    kept = ramp(jnp.sqrt(stops[NOISY_CODES - 1 :].var() + 1e-12), near)
     return srgb * jnp.exp2(jnp.pad(kept * stops, (1, 0)))
 
 
-def _as_samples(pixels: Photo) -> Samples:
-    """Some cameras clip a few codes under white. The networks see white there all the same."""
-    samples = jnp.clip(unit_range(pixels), 0, 1)
-    samples = jnp.where(samples >= jnp.maximum(samples.max(), RAMP[1]), 1, samples)
-    return jnp.broadcast_to(samples, (*pixels.shape[:2], 3))
+def _grey(curves: Curves) -> ResponseCurve:
+    return curves.reshape(256, -1).mean(1)
 
 
 class DefaultModel(Model):
-    """The agents' state is the gain, in stops, of each thumbnail pixel's clipped samples."""
+    """The agents' state is the gain, in stops, of the clipped samples in each cell of a grid.
+
+    The result has true derivatives in the weights and in a photo of floats, but for the step that
+    finds borders. Only sampled pixels affect the decision.
+    """
 
     method: DefaultMethod = struct.field(pytree_node=False)
 
+    @property
+    def _histogram_network(self) -> nn.Module:
+        method = self.method
+        return HistogramNetwork(method.histogram_width, method.view, method.symmetric)
+
+    @property
+    def _trunk(self) -> nn.Module:
+        return UNet(self.method.widths, self.method.symmetric)
+
     def initial_params(self, stage: str, key: PRNGKeyArray) -> Params:
-        samples = jnp.zeros((32, 32, 3))
+        samples = jnp.zeros((self.method.thumbnail, self.method.thumbnail, 3))
         if stage == "histogram":
-            return dict(HistogramNetwork(self.method.histogram_width).init(key, samples))
-        seen = observe(samples, srgb_curve())
-        features, trunk = UNet(self.method.widths).init_with_output(key, seen.features)
+            return dict(self._histogram_network.init(key, samples))
+        seen = observe(samples, srgb_curve(), self.method)
+        features, trunk = self._trunk.init_with_output(key, seen.features)
         agent = Agent(self.method.exploration).init(
             key, features[0, 0], seen.tints[0, 0], seen.dome[0, 0], samples[0, 0]
         )
         return {"trunk": trunk, "agent": agent}
 
-    def estimate_curve(self, samples: Samples) -> ResponseCurve:
-        """Stage 1 on a grid of samples."""
-        network = HistogramNetwork(self.method.histogram_width)
-        return curve_from_slopes(jnp.asarray(network.apply(self.params["histogram"], samples)))
+    def predict_curve(self, samples: Samples) -> ResponseCurve:
+        """The curve that stage 1's network gives."""
+        if "histogram" not in self.params:
+            return srgb_curve()
+        slopes = self._histogram_network.apply(self.params["histogram"], samples)
+        return curve_from_slopes(jnp.asarray(slopes), self.method.steepest)
 
-    def describe_surroundings(self, seen: Observation) -> Float[Array, "rows columns features"]:
+    def estimate_curve(self, samples: Samples) -> ResponseCurve:
+        """Stage 1."""
+        return fade_to_srgb(self.predict_curve(samples), self.method.near_srgb)
+
+    def describe_surroundings(self, seen: Observation) -> Cells:
         """What each agent knows of its surroundings. It serves for all of an episode's steps."""
-        trunk = UNet(self.method.widths)
-        features = trunk.apply(self.params["agents"]["trunk"], seen.features)
+        features = self._trunk.apply(self.params["agents"]["trunk"], seen.features)
         return level_inside(jnp.asarray(features), seen.inside)
 
     def run_agents(
-        self, seen: Observation, features: Array, key: PRNGKeyArray | None = None
+        self, seen: Observation, features: Cells, key: PRNGKeyArray | None = None
     ) -> agents.Episode:
-        """Run one agent's policy on every pixel of a thumbnail."""
+        """Run one agent's policy in every cell."""
         agent = partial(Agent(self.method.exploration).apply, self.params["agents"]["agent"])
 
-        def policy(gain: Stops, features: Array) -> tuple[agents.Gaussian, Stops, Array]:
+        def policy(gain: Stops, features: Cells) -> tuple[agents.Gaussian, Stops, Array]:
             choices: Any = jax.vmap(jax.vmap(agent))(features, seen.tints, seen.dome, gain)
-            return choices[0], choices[1], features
+            (move, sigma), value = choices
+            aim = seen.has_rim * smooth_gain(gain + move, seen.clipped, self.method.smoothing)
+            return agents.Gaussian(aim - gain, sigma), value, features
 
         start = jnp.zeros((*features.shape[:2], 3))
         return agents.rollout(policy, jnp.add, start, features, steps=self.steps, key=key)
 
-    def glimpse(self, photo: AnyArray) -> AnyArray:
-        return sample_grid(photo, self.method.thumbnail * BLOCK)
+    def _glimpse(self, photo: Photo) -> tuple[Photo, Float[Array, "2 2"]]:
+        """Pixels of one shape, so that the stages compile once, and where the picture lies."""
+        box: Box = find_picture(photo)
+        pixels = sample_grid(photo, self.method.thumbnail * self.method.cell_samples, box)
+        return pixels, box.astype(np.float32) / np.float32(photo.shape[:2])[:, None]
 
-    def match(self, photo: Photo, response: Response = "estimate") -> ResponseCurve:
-        if response == "srgb":
-            return srgb_curve()
-        samples = _as_samples(sample_grid(self.glimpse(photo), self.method.view))
-        return _snap_to_srgb(self.estimate_curve(samples))
+    def _samples(self, photo: Photo) -> Samples:
+        return as_samples(self._glimpse(photo)[0], self.method.view)
 
-    def refine(self, photo: Photo, curve: ResponseCurve) -> agents.Episode:
+    def _curves(self, samples: Samples, response: Response) -> Curves:
+        known = known_curves(response)
+        return self.estimate_curve(samples) if known is None else known
+
+    def _episode(self, samples: Samples, curves: Curves) -> agents.Episode:
         if not self.steps:
             return agents.no_steps(jnp.zeros((self.method.thumbnail, self.method.thumbnail, 3)))
-        seen = observe(_as_samples(self.glimpse(photo)), curve)
+        seen = observe(samples, _grey(curves), self.method)
         return self.run_agents(seen, self.describe_surroundings(seen))
 
-    def decision_at(self, photo: Photo, curve: ResponseCurve, state: Stops) -> GainDecision:
-        return GainDecision(curve, jnp.clip(state[..., : photo.shape[-1]], 0, self.method.headroom))
+    def _decision(
+        self, curves: Curves, state: Stops, picture: Array, channels: int
+    ) -> GainDecision:
+        grey, gain = _grey(curves), jnp.clip(state[..., :channels], 0, self.method.headroom)
+        balance = None
+        if curves.ndim == 2:
+            own = curves if channels == 3 else grey[:, None]
+            balance = own / jnp.where(grey > 0, grey, 1)[:, None]
+        return GainDecision(grey, gain, picture, balance, self.method.clipped_codes)
+
+    def match(self, photo: Photo, response: Response = "estimate") -> Curves:
+        return self._curves(self._samples(photo), response)
+
+    def refine(self, photo: Photo, curve: Curves) -> agents.Episode:
+        return self._episode(self._samples(photo), curve)
+
+    def decision_at(self, photo: Photo, curve: Curves, state: Stops) -> GainDecision:
+        return self._decision(curve, state, self._glimpse(photo)[1], photo.shape[-1])
+
+    def decide(self, photo: Photo, response: Response = "estimate") -> GainDecision:
+        return self._decide_on(*self._glimpse(photo), static_if_named(response))
+
+    @jax.jit
+    def _decide_on(self, pixels: Photo, picture: Array, response: Response) -> GainDecision:
+        samples = as_samples(pixels, self.method.view)
+        curves = self._curves(samples, response)
+        state = self._episode(samples, curves).states[-1]
+        return self._decision(curves, state, picture, pixels.shape[-1])

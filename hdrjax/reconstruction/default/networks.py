@@ -1,5 +1,7 @@
 """The default model's three networks. Each takes one image, or one pixel."""
 
+from typing import Any
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -8,7 +10,7 @@ from jaxtyping import Array, Float
 
 from hdrjax.core.filters import block_mean, rescale
 from hdrjax.reconstruction.agents import Gaussian
-from hdrjax.reconstruction.histograms import cumulative_histogram
+from hdrjax.reconstruction.default.samples import Samples, area_mean, code_shares, sample_grid
 
 SLOPES = 24
 BRIGHTNESS_BANDS = 10
@@ -16,24 +18,36 @@ HISTOGRAM_EDGES = np.r_[0:8:2, 7:240:8, 241:255:2]
 """The codes at which the cumulative histograms are read: closer at the toe and the shoulder."""
 
 
+def _mirror_blind(x: Array, kernel: Array, *arguments: Any, **options: Any) -> Array:
+    return jax.lax.conv_general_dilated(x, (kernel + kernel[:, ::-1]) / 2, *arguments, **options)
+
+
+def _convolution(width: int, symmetric: bool, **options: Any) -> nn.Conv:
+    """With symmetric kernels throughout, a mirrored photo gives exactly the mirrored result."""
+    function = _mirror_blind if symmetric else None
+    return nn.Conv(width, (3, 3), conv_general_dilated=function, **options)
+
+
 class HistogramNetwork(nn.Module):
     """From a photo's cumulative histograms and pooled features to its matching curve's slopes."""
 
     width: int
+    view: int
+    symmetric: bool
 
     @nn.compact
-    def __call__(self, samples: Float[Array, "height width 3"]) -> Float[Array, " slopes"]:
-        codes = jnp.round(samples * 255).astype(jnp.int32)
-        cumulative = cumulative_histogram(codes, bins=256)[:, HISTOGRAM_EDGES]
+    def __call__(self, samples: Samples) -> Float[Array, " slopes"]:
+        shares = code_shares(sample_grid(samples, self.view))
+        cumulative = jnp.cumsum(shares, -1)[:, HISTOGRAM_EDGES]
         density = jnp.diff(cumulative.mean(0), prepend=0, append=1)
         histograms = [2 * cumulative.ravel() - 1, jnp.log(density + 3e-4) / 2 + 2.2]
 
         # A curve shows in how contrast and colour vary with brightness, so features are pooled
         # over bands of brightness. Scenes differ too much for the histograms to settle it alone.
-        small = block_mean(samples, 4)
+        small = area_mean(samples, self.view // 4)
         grey = small.mean(-1, keepdims=True)
         x = jnp.concatenate([4 * grey - 2, 8 * (small - grey)], -1)
-        x = nn.silu(nn.Conv(32, (3, 3), padding="VALID")(x))
+        x = nn.silu(_convolution(32, self.symmetric, padding="VALID")(x))
         x = nn.silu(nn.Dense(32)(x))
         x = nn.Dense(12)(x).reshape(-1, 12)
         position = grey[1:-1, 1:-1].reshape(-1, 1) * (BRIGHTNESS_BANDS - 1)
@@ -50,11 +64,13 @@ class UNet(nn.Module):
     """From a thumbnail to what each of its pixels' agents knows about its surroundings."""
 
     widths: tuple[int, ...]
+    symmetric: bool
 
     @nn.compact
     def __call__(self, x: Float[Array, "rows columns inputs"]) -> Float[Array, "rows columns _"]:
         def convolve(x: Array, width: int) -> Array:
-            return nn.silu(nn.Conv(width, (3, 3), kernel_init=nn.initializers.he_normal())(x))
+            initialiser = nn.initializers.he_normal()
+            return nn.silu(_convolution(width, self.symmetric, kernel_init=initialiser)(x))
 
         skips = [convolve(x, self.widths[0])]
         for width in self.widths[1:]:
@@ -72,7 +88,8 @@ class Agent(nn.Module):
     """One pixel's actor and critic: its move in stops, and the return that it expects.
 
     The move's colour is a mixture of the tints that the pixel observes, so grey stays grey and a
-    highlight takes its hue from its rim.
+    highlight takes its hue from its rim. To autodiff, the aim is a constant in the sigma and in
+    the value, so that neither exploring nor the critic pulls on it.
     """
 
     exploration: float

@@ -13,14 +13,16 @@ from jaxtyping import Array, Float, PRNGKeyArray, UInt16
 from hdrjax.colour.levels import midtone_gain
 from hdrjax.colour.transfer import decode_mu_law, decode_srgb, encode_mu_law, unit_range
 from hdrjax.core import executor
+from hdrjax.core.filters import interpolate
 from hdrjax.core.shapes import Plane
 from hdrjax.core.tiling import Place, Tiling
 from hdrjax.reconstruction import agents, histograms
-from hdrjax.reconstruction.model import Decision, Linear, Model, Params, Photo, Response
+from hdrjax.reconstruction.model import Decision, Linear, Model, Params, Photo
 from hdrjax.reconstruction.paper.actions import WHITE, Action, act
 from hdrjax.reconstruction.paper.expansion import CODES, expand
 from hdrjax.reconstruction.paper.networks import REACH, CumulativeHistogramNetwork, PixelRL
 from hdrjax.reconstruction.paper.settings import PaperMethod
+from hdrjax.reconstruction.responses import Response, known_curves
 
 T = TypeVar("T")
 Curves = UInt16[Array, "channels 4096"]
@@ -127,10 +129,11 @@ class PaperModel(Model):
 
     def match(self, photo: Photo, response: Response = "estimate") -> Curves:
         codes, method = self._codes(photo), self.method
-        if response == "srgb":
-            linear = decode_srgb(jnp.arange(CODES) / (255 * 16))
-            curve = jnp.round(encode(linear, method.encoding) * (CODES - 1)).astype(jnp.uint16)
-            return jnp.tile(curve, (codes.shape[-1], 1))
+        if (known := known_curves(response)) is not None:
+            tables = jnp.broadcast_to(known.reshape(256, -1).T / known.max(), (3, 256))
+            tables = tables if codes.shape[-1] == 3 else tables.mean(0, keepdims=True)
+            linear = jax.vmap(interpolate, (0, None))(tables, jnp.arange(CODES) / 16)
+            return jnp.round(encode(linear, method.encoding) * (CODES - 1)).astype(jnp.uint16)
         source = histograms.cumulative_histogram(codes)
         target = histograms.savitzky_golay(
             self.predict_histograms(source),

@@ -1,0 +1,83 @@
+"""The default model's front end: from a photo of any size to samples of one shape."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from hdrjax.colour.transfer import unit_range
+from hdrjax.core.cpu import settle
+from hdrjax.core.shapes import AnyArray
+from hdrjax.reconstruction.default.borders import Box
+
+Samples = Float[Array, "side side 3"]
+"""Codes in [0, 1], with the camera's white at 1."""
+
+LOWEST_WHITE = 246
+"""The lowest code at which a camera is taken to clip."""
+PILED_UP = (0.5, 0.25)
+"""Of the samples that reach a code, the share that may exceed it: where the code starts to count
+as white, and where it does fully. In a histogram's natural tail, most exceed it."""
+
+
+def sample_grid(photo: AnyArray, side: int, box: Box | None = None) -> AnyArray:
+    """Take `side` x `side` evenly spaced pixels. A mirrored photo gives the mirrored ones."""
+    if box is None and photo.shape[:2] == (side, side):
+        return photo
+    spans: Any = [(0, size) for size in photo.shape[:2]] if box is None else box
+    from_nearer_end = np.minimum(np.arange(side), np.arange(side)[::-1])
+    in_second_half = 2 * np.arange(side) >= side
+    for axis, (start, stop) in enumerate(spans):
+        inward = (2 * from_nearer_end + 1) * (stop - start) // (2 * side)
+        places = start + inward + in_second_half * (stop - start - 1 - 2 * inward)
+        photo = photo.take(places, axis, mode="clip")
+    return photo
+
+
+def area_mean(
+    samples: Samples, side: int, of: Callable[[Array], Array] = lambda values: values
+) -> Samples:
+    """Shrink to any side, with every sample counted. `of` is applied to each value first."""
+    block = -(-len(samples) // side)
+    # Channels are folded into the rows, and rows are summed first, which lets a CPU vectorise.
+    rows = sample_grid(samples, side * block).reshape(side, block, -1)
+    bands = settle(jnp.asarray(sum(of(rows[:, n]) for n in range(block))))
+    cells = bands.reshape(side, side, block, -1)
+    return settle(jnp.asarray(sum(cells[:, :, n] for n in range(block))) / block**2)
+
+
+def ramp(values: Array, ends: tuple[float, ...]) -> Array:
+    """A soft threshold: 0 at the first end, 1 at the second, and straight between."""
+    return jnp.clip((values - ends[0]) / (ends[1] - ends[0]), 0, 1)
+
+
+def clipping(encoded: Float[Array, "*shape"], codes: tuple[int, ...]) -> Float[Array, "*shape"]:
+    """How far each value in [0, 1] counts as clipped: it fades in smoothly between two codes."""
+    share = ramp(encoded * 255, codes)
+    return share * share * (3 - 2 * share)
+
+
+def code_shares(samples: Samples) -> Float[Array, "3 256"]:
+    """Each channel's histogram. A value between two codes counts for both, so it has a slope."""
+    codes = samples.reshape(-1, 3) * 255
+    below = jnp.minimum(codes.astype(jnp.int32), 254)
+    parts = jnp.stack([below + 1 - codes, codes - below], -1).reshape(-1, 2)
+    places = (below + 256 * np.arange(3)).ravel()
+    counts = jnp.zeros((3 * 256, 2)).at[places].add(parts, mode="promise_in_bounds")
+    return (counts[:, 0] + jnp.roll(counts[:, 1], 1)).reshape(3, 256) / len(codes)
+
+
+def as_samples(pixels: Array, view: int) -> Samples:
+    """Some cameras clip a few codes under 255. The networks see white there all the same.
+
+    White is where codes pile up, on a grid of side `view`, so a few brighter pixels do not move it.
+    """
+    samples = jnp.broadcast_to(jnp.clip(unit_range(pixels), 0, 1), (*pixels.shape[:2], 3))
+    shares = code_shares(sample_grid(samples, view)).mean(0)[LOWEST_WHITE:]
+    reaching = jnp.cumsum(shares[::-1])[::-1]
+    is_white = ramp(reaching[1:] / (reaching[:-1] + 1e-6), PILED_UP)
+    white = LOWEST_WHITE + jnp.cumprod(1 - is_white).sum()
+    rows = samples.reshape(len(samples), -1)
+    return settle(rows + ramp(rows * 255 - white, (-1, 0)) * (1 - rows)).reshape(samples.shape)
