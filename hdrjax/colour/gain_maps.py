@@ -130,6 +130,8 @@ def capacity_for(hdr: Pixels) -> float:
 
 def measure(hdr: Pixels, photo: Codes, light: Table, capacity: float) -> tuple[Codes, Parameters]:
     """The 8-bit map that takes a `photo`, whose codes stand for `light`, to `hdr`."""
+    if hdr.ndim != photo.ndim:
+        hdr, photo = as_rgb(hdr), as_rgb(photo)
     lifted = light + np.float32(OFFSET)
     stops = in_bands(
         lambda own, codes: np.log2((own + OFFSET) / look_up(lifted, codes)), hdr, photo

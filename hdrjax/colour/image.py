@@ -131,20 +131,23 @@ class Image:
     def decoded(self) -> "Image":
         """The same image as linear float32, with its gain map applied and its whole gamut."""
         space, gain_map = self.primaries, self.gain_map
-        if is_named(self.transfer, "linear", "unknown"):
+        is_light = is_named(self.transfer, "linear", "unknown")
+        if is_light:
             light = self.pixels.astype(np.float32, copy=False)
-            if self.bits:  # counts
+            if self.bits:
                 light = np.round(
                     light * np.float32((2**self.bits - 1) / white_of(self.pixels.dtype))
                 )
         else:
             light = encodings.decode(self.pixels, self.encoding)
         image = self.replace(pixels=light, transfer="linear", bits=None)
+        if self.is_photo and self.pixels.dtype.kind == "u" and not is_light:
+            image = image.replace(base=self)
         if gain_map is None:
             return image
         target = gain_map.primaries or space
         light = gain_map.apply(gamut.convert(light, space, target))
-        return image.replace(pixels=light, primaries=target, gain_map=None, base=self)
+        return image.replace(pixels=light, primaries=target, gain_map=None)
 
     def straight(self) -> Self:
         """The same image, with colours that are not multiplied by alpha."""

@@ -127,3 +127,8 @@ def interpret(samples: Samples, profile: bytes | None) -> tuple[Samples, Encodin
         inks = PIL.Image.frombytes("CMYK", samples.shape[1::-1], to_8_bits(samples).tobytes())
         return np.array(inks.convert("RGB")), Encoding()
     return samples, None
+
+
+def encoding_of(profile: bytes) -> Encoding | None:
+    """What a sound RGB profile means."""
+    return interpret(np.zeros((1, 1, 3), np.uint8), profile)[1]

@@ -75,12 +75,12 @@ def _gamma_and_chromaticities(opened: PIL.Image.Image) -> Encoding:
     gamma, points = opened.info.get("gamma"), opened.info.get("chromaticity")
     if opened.format != "PNG" or "srgb" in opened.info:
         return Encoding()
-    is_srgb = not isinstance(gamma, float) or not 0.1 < gamma < 10 or abs(2.2 * gamma - 1) < 0.01
+    gamma = gamma if isinstance(gamma, float) and 0.1 < gamma < 10 else 1 / 2.2
     try:
         space = primaries.recognised((*points[2:], *points[:2])) if points else primaries.REC709
     except (InputError, TypeError):
         space = primaries.REC709
-    return Encoding(space, "srgb" if is_srgb else power_law(1 / gamma))  # type: ignore[operator]
+    return Encoding(space, "srgb" if abs(2.2 * gamma - 1) < 0.01 else power_law(1 / gamma))
 
 
 def holds_hdr(content: bytes) -> bool:

@@ -134,9 +134,9 @@ def write_hdr(
         if not np.isfinite(peak - lowest):
             raise InputError("cannot store NaN or infinite values")
         is_for_screens = suffix in screens.SUFFIXES
-        if base is not None or (image.base and is_for_screens):
-            photo = as_photo(image.base if base is None else base)  # type: ignore[arg-type]
-            image = _over(image, photo, is_for_screens=is_for_screens)
+        base = image.base if base is None and is_for_screens else base
+        if base is not None:
+            image = _over(image, as_photo(base), is_for_screens=is_for_screens)
         if exif:
             image = image.replace(metadata=dataclasses.replace(image.metadata, exif=exif))
         with atomic(path) as file:

@@ -10,7 +10,7 @@ import numpy as np
 from hdrjax.colour import gain_maps, h273, profiles
 from hdrjax.colour.encodings import Encoding
 from hdrjax.colour.gain_maps import GainMap
-from hdrjax.colour.image import Image
+from hdrjax.colour.image import Image, Metadata
 from hdrjax.colour.on_host import Codes
 from hdrjax.core.errors import InputError
 from hdrjax.files import bitmaps, formats, gain_map_tags, metadata
@@ -110,6 +110,9 @@ def _decode(heif: Heif, name: int) -> tuple[Codes, Codes | None, int]:
     else:
         samples, bits = _decode_heic(_alone(heif, name))
     colours, alpha = formats.split_alpha(formats.over_whole_range(samples, bits))
+    is_narrow = _property(heif, name, b"colr", b"nclx")[6:7] == b"\0"
+    if is_narrow and colours.ndim == 2 and not settings:  # libheif stretches only colour
+        colours = h273.to_full_range(colours)
     if alpha is not None and not settings and b"prem" in item.references:
         colours = formats.unmultiplied(colours, alpha)
     return colours, alpha, bits
@@ -138,6 +141,11 @@ def _descriptions(heif: Heif, name: int) -> tuple[bytes, tuple[bytes, ...]]:
     return exif[4 + int.from_bytes(exif[:4]) :], packets
 
 
+def read_metadata(content: bytes) -> Metadata:
+    heif = _parse(content)
+    return metadata.read_metadata(*_descriptions(heif, heif.main))
+
+
 def read(content: bytes) -> Image:
     """The container says how the image is turned. EXIF only repeats that."""
     heif = _parse(content)
@@ -146,7 +154,7 @@ def read(content: bytes) -> Image:
     return metadata.tagged_image(
         _turned(colours, item),
         None if alpha is None else _turned(alpha, item),
-        metadata.read_metadata(*_descriptions(heif, heif.main)),
+        read_metadata(content),
         orientation=1,
         profile=profile,
         stated=coded if coded and coded.is_hdr else None,
@@ -182,7 +190,7 @@ def read_gain_map(content: bytes, image: Image) -> GainMap | None:
         if not (stated := gain_map_tags.from_iso(b"" if any(content[:1]) else content[1:])):
             return None
         coded, profile = _colour_tags(heif, pairs[0])
-        other = None if stated[1] else profiles.interpret(np.zeros((1, 1, 3)), profile)[1] or coded
+        other = None if stated[1] else profiles.encoding_of(profile) or coded
         codes = codes_of(_inputs(heif, pairs[0])[1])
         return gain_maps.standard(codes, stated[0], other.primaries if other else None)
     if apples:

@@ -6,19 +6,20 @@ from itertools import islice
 import numpy as np
 
 from hdrjax.colour import gain_maps, primaries, profiles
+from hdrjax.colour.encodings import is_named
 from hdrjax.colour.gain_maps import GainMap, Parameters
-from hdrjax.colour.image import Image
-from hdrjax.colour.on_host import Codes
+from hdrjax.colour.image import Image, Metadata
+from hdrjax.colour.on_host import Codes, as_rgb
 from hdrjax.files import bitmaps, gain_map_tags, metadata
 from hdrjax.files import jpeg_segments as parts
-from hdrjax.files.formats import as_stored, upright
+from hdrjax.files.formats import as_stored, split_alpha, upright
 from hdrjax.files.jpeg_segments import Jpeg
 from hdrjax.files.xmp import Xmp
 
 QUALITY = 95
 MOST_IMAGES = 16
 """Phones add up to about six after the photo: depth, mattes and the gain map."""
-_ADOBE_MARKER, _CREDENTIALS = 0xEE, (0xEB, b"JP")
+_CREDENTIALS = (0xEB, b"JP")
 _REWRITTEN = (parts.EXIF, parts.XMP, parts.EXTENDED_XMP, parts.ISO_GAIN_MAP, parts.INDEX)
 _LOCATED = re.compile(rb"GPS(Lat|[59])|8BIM\x04[\x22\x24]")
 """A position in a maker's own segment, or Photoshop's copy of the EXIF or the XMP."""
@@ -26,13 +27,18 @@ _LOCATED = re.compile(rb"GPS(Lat|[59])|8BIM\x04[\x22\x24]")
 
 def _decode(jpeg: Jpeg) -> Codes:
     """Pillow gets no metadata, so that no fault in it can stop the picture."""
-    needed = (s for s in jpeg.segments if s.marker <= parts.JFIF or s.marker == _ADOBE_MARKER)
+    needed = (s for s in jpeg.segments if s.marker <= parts.JFIF or s.marker == parts.ADOBE)
     return bitmaps.decode(jpeg.with_segments(needed))
+
+
+def read_metadata(content: bytes, jpeg: Jpeg | None = None) -> Metadata:
+    jpeg = jpeg or parts.parse(content)
+    return metadata.read_metadata(jpeg.exif(), jpeg.xmp(), content)
 
 
 def read(content: bytes) -> Image:
     jpeg = parts.parse(content)
-    told = metadata.read_metadata(jpeg.exif(), jpeg.xmp(), content)
+    told = read_metadata(content, jpeg)
     orientation = metadata.orientation_of(told)
     return metadata.tagged_image(
         _decode(jpeg), None, told, orientation=orientation, profile=jpeg.profile()
@@ -64,11 +70,11 @@ def read_gain_map(content: bytes, image: Image) -> GainMap | None:
             raise gain_map_tags.UnusableGainMap("the gain map that it announces is missing")
         return None
     xmp, codes = Xmp(found.xmp()), upright(_decode(found), metadata.orientation_of(image.metadata))
-    codes = codes[..., :3] if codes.ndim == 3 else codes
+    codes = split_alpha(codes)[0]
     if iso := found.contents(parts.ISO_GAIN_MAP):
         if not (stated := gain_map_tags.from_iso(iso[0])):
             return None
-        other = None if stated[1] else profiles.interpret(np.zeros((1, 1, 3)), found.profile())[1]
+        other = None if stated[1] else profiles.encoding_of(found.profile())
         return gain_maps.standard(codes, stated[0], other.primaries if other else None)
     if gain_map_tags.APPLE_NAME in found.xmp()[0] and not xmp.values(
         gain_map_tags.ADOBE, "Version"
@@ -99,13 +105,17 @@ def encode(photo: Image, *, keep_location: bool) -> bytes:
     return jpeg.with_segments(_described(photo, jpeg, xmp, keep_location))
 
 
-def original_of(photo: Image) -> Jpeg | None:
-    """The JPEG that a photo was read from, if that still is its picture and can be a base."""
+def original_of(photo: Image, told: Metadata) -> Jpeg | None:
+    """The JPEG that a photo was read from, if under the metadata `told` that still shows it."""
     if not photo.metadata.jpeg:
         return None
     jpeg = parts.parse(photo.metadata.jpeg)
-    stored = as_stored(photo.pixels, metadata.orientation_of(photo.metadata))
-    return jpeg if np.array_equal(_decode(jpeg), stored) else None
+    stored = as_stored(photo.pixels, metadata.orientation_of(told))
+    if not np.array_equal(_decode(jpeg), stored):
+        return None
+    if stored.ndim == 2:
+        return parts.in_colour(jpeg) if is_named(photo.transfer, "srgb") else None
+    return jpeg
 
 
 def with_gain_map(
@@ -129,7 +139,7 @@ def with_gain_map(
         kept = [each for each in kept if keep_location or not _LOCATED.search(each.body)]
         segments = parts.inserted(added, kept)
     else:
-        first = _compress(photo.pixels, "444")
+        first = _compress(as_rgb(photo.pixels), "444")
         segments = _described(photo, first, xmp, keep_location)
     segments.append(parts.segment(parts.ISO_GAIN_MAP, gain_map_tags.ISO_VERSIONS))
     return parts.with_second_image(first, segments, second)

@@ -1,6 +1,7 @@
 """A JPEG's header as a list of segments, to read and to change without touching its picture."""
 
 import hashlib
+import math
 import re
 import struct
 from collections.abc import Iterable
@@ -11,7 +12,8 @@ from hdrjax.files import exif
 from hdrjax.files.xmp import NOTE, Xmp
 
 START, END = b"\xff\xd8", b"\xff\xd9"
-JFIF, APP1, APP2, START_OF_SCAN = 0xE0, 0xE1, 0xE2, 0xDA
+JFIF, APP1, APP2, ADOBE, START_OF_SCAN = 0xE0, 0xE1, 0xE2, 0xEE, 0xDA
+_SEQUENTIAL, _PROGRESSIVE, _HUFFMAN, _RESTARTS = (0xC0, 0xC1), 0xC2, 0xC4, 0xDD
 EXIF = (APP1, exif.PREFIX[:-1])
 XMP = (APP1, b"http://ns.adobe.com/xap/1.0/\0")
 EXTENDED_XMP = (APP1, b"http://ns.adobe.com/xmp/extension/\0")
@@ -35,6 +37,10 @@ class Segment(NamedTuple):
 
 def segment(kind: Kind, content: bytes) -> Segment:
     return Segment(kind[0], kind[1] + content)
+
+
+def _packed(segments: Iterable[Segment]) -> bytes:
+    return b"".join(struct.pack(">BBH", 0xFF, m, len(body) + 2) + body for m, body in segments)
 
 
 class Jpeg(NamedTuple):
@@ -62,8 +68,7 @@ class Jpeg(NamedTuple):
 
     def with_segments(self, segments: Iterable[Segment]) -> bytes:
         """This picture under another header."""
-        header = (struct.pack(">BBH", 0xFF, m, len(body) + 2) + body for m, body in segments)
-        return b"".join([START, *header, self.scans])
+        return b"".join([START, _packed(segments), self.scans])
 
 
 def parse(content: bytes, start: int = 0) -> Jpeg:
@@ -78,13 +83,40 @@ def parse(content: bytes, start: int = 0) -> Jpeg:
     return Jpeg(segments, memoryview(content)[found.start() : end], end)
 
 
+def in_colour(grey: Jpeg) -> Jpeg | None:
+    """The same grey picture with two empty chroma scans after its own, if it is coded as usual.
+
+    libultrahdr applies a gain map only to three components.
+    """
+    frames = [each for each in grey.segments if each.marker in (*_SEQUENTIAL, _PROGRESSIVE)]
+    if len(frames) != 1 or grey.scans[-2:] != END:
+        return None
+    marker, body = frames[0]
+    blocks = math.prod(-(-side // 8) for side in struct.unpack(">HH", body[1:5]))
+    names, table = [(body[6] + step) % 256 for step in range(3)], body[8]
+    frame = body[:5] + b"\3" + b"".join(bytes([name, 0x11, table]) for name in names)
+    # Both tables code one symbol, 0, as one bit: no change of the mean, and then no detail.
+    tables = b"".join(bytes([kind, 1]) + bytes(16) for kind in (0x00, 0x10))
+    last, bits = (0, blocks) if marker == _PROGRESSIVE else (63, 2 * blocks)
+    empty = bytes(bits // 8) + (bytes([0xFF >> bits % 8]) if bits % 8 else b"")
+    scans = [
+        bytes(grey.scans[:-2]),
+        _packed([Segment(_HUFFMAN, tables), Segment(_RESTARTS, bytes(2))]),
+    ]
+    for name in names[1:]:
+        scans += [_packed([Segment(START_OF_SCAN, bytes([1, name, 0, 0, last, 0]))]), empty]
+    kept = (each for each in grey.segments if not each.is_a(PROFILE) and each.marker != ADOBE)
+    segments = [Segment(marker, frame) if each in frames else each for each in kept]
+    return Jpeg(segments, memoryview(b"".join([*scans, END])), grey.end)
+
+
 def _pieces(content: bytes) -> list[bytes]:
     return [content[at : at + ROOM] for at in range(0, len(content), ROOM)]
 
 
 def describing(block: bytes, xmp: Xmp, profile: bytes = b"") -> list[Segment]:
     """The segments for EXIF, XMP and a profile, each of any size."""
-    if extension := xmp.split_off(ROOM).packet():
+    if extension := re.sub(rb"<\?xpacket.*?>", b"", xmp.split_off(ROOM).packet()):
         digest = hashlib.md5(extension, usedforsecurity=False).hexdigest().upper()
         xmp.add("xmpNote", NOTE, {"HasExtendedXMP": digest})
     packet, profile_parts = xmp.packet(), _pieces(profile)

@@ -87,26 +87,44 @@ def tagged_image(
     )
 
 
+def _make_upright(exif: Exif, height: int, width: int, *, is_srgb: bool) -> None:
+    """Make EXIF true of a picture that has been turned, and given a profile unless it is sRGB."""
+    is_turned = exif.pointer(exif.main, tags.ORIENTATION) > 1
+    if is_turned or exif.pointer(exif.details, tags.PIXEL_WIDTH) not in (0, width):
+        exif.remove_thumbnail()
+    for directory, tag, value in (
+        (exif.main, tags.ORIENTATION, 1),
+        (exif.main, tags.WIDTH, width),
+        (exif.main, tags.HEIGHT, height),
+        (exif.details, tags.PIXEL_WIDTH, width),
+        (exif.details, tags.PIXEL_HEIGHT, height),
+        (exif.details, tags.COLOUR_SPACE, 1 if is_srgb else _UNCALIBRATED),
+    ):
+        if value:
+            exif.change(directory, tag, value)
+    exif.change(exif.pointer(exif.details, tags.INTEROPERABILITY), tags.INDEX, b"R98")
+
+
+def upright_exif(metadata: Metadata) -> bytes:
+    """EXIF for a photo in sRGB whose pixels are not at hand, so that its own size tags turn."""
+    exif = Exif(metadata.exif)
+    height, width = (
+        exif.pointer(exif.details, detail) or exif.pointer(exif.main, tag)
+        for detail, tag in ((tags.PIXEL_HEIGHT, tags.HEIGHT), (tags.PIXEL_WIDTH, tags.WIDTH))
+    )
+    size = (width, height) if orientation_of(metadata) in (5, 6, 7, 8) else (height, width)
+    _make_upright(exif, *size, is_srgb=True)
+    return tags.PREFIX + exif.block if exif.block else b""
+
+
 def exif_for(image: Image, *, keep_location: bool, is_untouched: bool = False) -> bytes:
     """An image's EXIF, true of a file that holds its pixels upright, or else `is_untouched`."""
     exif, (height, width) = Exif(image.metadata.exif), image.pixels.shape[:2]
     if not keep_location:
         exif.remove_location()
     if not is_untouched:
-        is_turned = exif.pointer(exif.main, tags.ORIENTATION) > 1
-        if is_turned or exif.pointer(exif.details, tags.PIXEL_WIDTH) not in (0, width):
-            exif.remove_thumbnail()
         is_srgb = image.primaries == primaries.REC709 and image.is_photo
-        for directory, tag, value in (
-            (exif.main, tags.ORIENTATION, 1),
-            (exif.main, tags.WIDTH, width),
-            (exif.main, tags.HEIGHT, height),
-            (exif.details, tags.PIXEL_WIDTH, width),
-            (exif.details, tags.PIXEL_HEIGHT, height),
-            (exif.details, tags.COLOUR_SPACE, 1 if is_srgb else _UNCALIBRATED),
-        ):
-            exif.change(directory, tag, value)
-        exif.change(exif.pointer(exif.details, tags.INTEROPERABILITY), tags.INDEX, b"R98")
+        _make_upright(exif, height, width, is_srgb=is_srgb)
     return bytes(exif.block)
 
 

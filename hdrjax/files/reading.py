@@ -11,7 +11,7 @@ from hdrjax.colour.encodings import is_named, power_law
 from hdrjax.colour.image import Image
 from hdrjax.colour.on_host import Codes, Pixels, per_channel
 from hdrjax.core.errors import InputError
-from hdrjax.files import bitmaps, exif, exr, heif, jpeg, metadata, radiance
+from hdrjax.files import bitmaps, exr, heif, jpeg, metadata, radiance
 from hdrjax.files.disk import PathLike, blaming, files_under
 from hdrjax.files.formats import HDR_SUFFIXES, TAGGED_SUFFIXES, Family, recognise
 from hdrjax.files.gain_map_tags import UnusableGainMap
@@ -165,9 +165,15 @@ def read_photo(path: PathLike) -> Codes:
 def read_exif(path: PathLike) -> bytes:
     """A photo's EXIF, as it applies to what `read_photo` returns: upright, and in sRGB."""
     with blaming(path):
-        image = _read_as_photo(path).replace(primaries=primaries.REC709)
-        block = metadata.exif_for(image, keep_location=True)
-        return block and exif.PREFIX + block
+        file = Path(path)
+        if (family := recognise(file)) == "tiff":
+            from hdrjax.files import tiff
+
+            return metadata.upright_exif(metadata.read_metadata(tiff.read_exif(file), ()))
+        if family in ("jpeg", "heif"):
+            told = (jpeg if family == "jpeg" else heif).read_metadata(file.read_bytes())
+            return metadata.upright_exif(told)
+        return metadata.upright_exif(_read_as_photo(path).metadata)
 
 
 def holds_hdr(path: Path) -> bool:

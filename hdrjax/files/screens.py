@@ -33,8 +33,8 @@ def _as_shown(image: Image, space: primaries.Chromaticities, headroom: float | N
     """A linear image's light on a screen, in `space`, and black where it is hidden."""
     light = gamut.convert(rendition.with_look_of_base(image), image.primaries, space)
     light = cleared(image, light if light.ndim == 3 else np.maximum(light, 0))
-    if image.white_luminance not in (None, REFERENCE_WHITE):
-        light = light * np.float32(image.white_luminance / REFERENCE_WHITE)  # type: ignore[operator]
+    if image.white_luminance and image.white_luminance != REFERENCE_WHITE:
+        light = light * np.float32(image.white_luminance / REFERENCE_WHITE)
     peak = float(light.max())
     limit = 2 ** min(MOST_HEADROOM, np.inf if headroom is None else headroom)
     if peak <= limit:
@@ -49,34 +49,35 @@ def _display_space(image: Image) -> primaries.Chromaticities:
     return image.primaries if image.primaries == primaries.REC709 else primaries.DISPLAY_P3
 
 
+def _for_compressing(photo: Image, space: primaries.Chromaticities) -> Image:
+    """A photo over black, as 8-bit codes on sRGB's curve."""
+    photo = photo.on_black()
+    if photo.primaries == space:
+        codes = to_8_bits(encodings.with_srgb_curve(photo.pixels, photo.transfer, np.uint8))
+    else:
+        light = encodings.decode(photo.pixels, photo.encoding)
+        codes = encodings.encode(gamut.convert(light, photo.primaries, space), np.uint8)
+    return Image(codes, space)
+
+
 def gain_map_jpeg(image: Image, headroom: float | None, *, keep_location: bool) -> bytes:
     """With no `base`, the photo is the image, clipped."""
     image, base = image.straight(), image.base
-    original = jpeg.original_of(base) if base and image.alpha is None else None
+    original = jpeg.original_of(base, image.metadata) if base and image.alpha is None else None
     space = base.primaries if base and original else _display_space(base or image)
-    shown = image.replace(pixels=_as_shown(image, space, headroom), primaries=space).on_black()
+    hdr = image.replace(pixels=_as_shown(image, space, headroom)).on_black().pixels
     if base is None:
-        base = Image(encodings.encode(shown.pixels, np.uint8), space)
-    elif not original:
-        base = base.replace(alpha=image.alpha).on_black()
-        if base.primaries == space:
-            codes = to_8_bits(encodings.with_srgb_curve(base.pixels, base.transfer, np.uint8))
-        else:
-            light = gamut.convert(
-                encodings.decode(base.pixels, base.encoding), base.primaries, space
-            )
-            codes = encodings.encode(light, np.uint8)
-        base = base.replace(pixels=codes, primaries=space, transfer="srgb")
-    own = image.base and image.base.gain_map
-    capacity = gain_maps.capacity_for(shown.pixels)
-    if own and own.capacity > 0 and headroom is None:
-        capacity = own.capacity  # so the photo looks as it did on every screen
-    hdr, codes = shown.pixels, base.pixels
-    if hdr.ndim != codes.ndim:
-        hdr, codes = as_rgb(hdr), as_rgb(codes)
-    gains = gain_maps.measure(hdr, codes, encodings.table_of(base.transfer, np.uint8), capacity)
-    photo = base.replace(metadata=image.metadata, projection=image.projection)
-    return jpeg.with_gain_map(photo, original, *gains, keep_location)
+        photo = Image(encodings.encode(hdr, np.uint8), space)
+    else:
+        photo = base if original else _for_compressing(base.replace(alpha=image.alpha), space)
+    if base and base.gain_map and base.gain_map.capacity > 0 and headroom is None:
+        capacity = base.gain_map.capacity  # so the photo looks as it did on every screen
+    else:
+        capacity = gain_maps.capacity_for(hdr)
+    light = encodings.table_of(photo.transfer, np.uint8)
+    codes, parameters = gain_maps.measure(hdr, photo.pixels, light, capacity)
+    photo = photo.replace(metadata=image.metadata, projection=image.projection)
+    return jpeg.with_gain_map(photo, original, codes, parameters, keep_location)
 
 
 @jax.jit

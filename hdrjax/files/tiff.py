@@ -12,17 +12,17 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
 from hdrjax.colour import encodings, primaries
 from hdrjax.colour.encodings import Encoding
-from hdrjax.colour.image import Image, Metadata
+from hdrjax.colour.image import Image
 from hdrjax.colour.on_host import Samples, with_depth
 from hdrjax.core.errors import InputError
 from hdrjax.files import formats, metadata
 from hdrjax.files.disk import decoding
+from hdrjax.files.exif import EMBEDDED_XMP, ORIENTATION
 
 SUFFIXES = (".tif", ".tiff")
-_XMP = 700
 _DESCRIPTIVE_TAGS = {270, 271, 272, 282, 283, 296, 305, 306, 315, 316, 18246, 33432, 34665, 34853}
 _DESCRIPTIVE_TAGS |= {*range(40091, 40096)}
-"""The first directory's tags that do not describe how pixels are stored or turned."""
+"""The first directory's tags that do not describe how pixels are stored."""
 _CHANNELS = {
     PHOTOMETRIC.MINISWHITE: 1,
     PHOTOMETRIC.MINISBLACK: 1,
@@ -44,14 +44,15 @@ def _bytes_of(page: Any, name: str) -> bytes:
     return value.encode() if isinstance(value, str) else value if isinstance(value, bytes) else b""
 
 
-def _metadata(path: Path, page: Any) -> Metadata:
+def read_exif(path: Path) -> bytes:
+    """The descriptive tags, as a block of their own."""
     exif, block = PIL.Image.Exif(), b""
     with path.open("rb") as file, suppress(InputError), decoding():  # faulty EXIF is left out
         exif.load_from_fp(file)
-        for tag in exif.keys() - _DESCRIPTIVE_TAGS:
+        for tag in exif.keys() - _DESCRIPTIVE_TAGS - {ORIENTATION}:
             del exif[tag]
         block = exif.tobytes() if exif else b""
-    return metadata.read_metadata(block, (_bytes_of(page, "XMP"),))
+    return block
 
 
 def _samples(path: Path, file: Any, page: Any) -> Samples:
@@ -111,14 +112,14 @@ def _read_page(path: Path, file: Any, page: Any) -> Image:
     image = metadata.tagged_image(
         colours,
         alpha,
-        _metadata(path, page),
+        metadata.read_metadata(read_exif(path), (_bytes_of(page, "XMP"),)),
         orientation=page.tags.valueof("Orientation", 1),
         profile=profile,
         stated=None if profile or are_codes else usual,
         usual=usual,
     )
     if are_codes:
-        return image.replace(bits=bits if bits not in (8, 16) and bits > 8 else None)
+        return image.replace(bits=bits if 8 < bits < 16 else None)
     image = image.replace(premultiplied=is_multiplied)
     is_linear = encodings.is_named(image.transfer, "linear")
     return image if is_linear else image.decoded()
@@ -151,5 +152,5 @@ def write_tiff(
         photometric="rgb" if channels > 2 else "minisblack",
         extrasamples=None if channels % 2 else ["assocalpha" if premultiplied else "unassalpha"],
         iccprofile=profile or None,
-        extratags=[(_XMP, "B", len(xmp), xmp, True)] if xmp else None,
+        extratags=[(EMBEDDED_XMP, "B", len(xmp), xmp, True)] if xmp else None,
     )

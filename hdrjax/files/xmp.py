@@ -10,7 +10,10 @@ TIFF, EXIF = "http://ns.adobe.com/tiff/1.0/", "http://ns.adobe.com/exif/1.0/"
 PANORAMA = "http://ns.google.com/photos/1.0/panorama/"
 NOTE = "http://ns.adobe.com/xmp/note/"
 _DECLARATIONS = "http://www.w3.org/2000/xmlns/"
-_EMPTY = f'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="{RDF}"/></x:xmpmeta>'
+_PACKET = (
+    '<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?><x:xmpmeta xmlns:x="adobe:ns:meta/">'
+    f'<rdf:RDF xmlns:rdf="{RDF}">{{}}</rdf:RDF></x:xmpmeta><?xpacket end="w"?>'
+)
 Node = Any
 """An attribute or an element."""
 
@@ -80,7 +83,7 @@ class Xmp:
         """Put properties first. `rest` is XML that goes with them. Nothing is escaped."""
         fields = "".join(f' {prefix}:{name}="{value}"' for name, value in values.items())
         start = f'<rdf:Description rdf:about="" xmlns:{prefix}="{namespace}"{fields}'
-        packet = _EMPTY.replace("/></x", f">{start}{rest or '>'}</rdf:Description></rdf:RDF></x")
+        packet = _PACKET.format(f"{start}{rest or '>'}</rdf:Description>")
         self._descriptions[:0] = _descriptions(packet.encode())
 
     def remove(self, is_unwanted: Callable[[str, str], object]) -> None:
@@ -109,7 +112,7 @@ class Xmp:
         """Empty if there is no property."""
         used = (d for d in self._descriptions if any(n.namespaceURI != RDF for n in _inside(d)))
         body = "".join(description.toxml() for description in used)
-        return _EMPTY.replace("/></x", f">{body}</rdf:RDF></x").encode() if body else b""
+        return _PACKET.format(body).encode() if body else b""
 
 
 def _size(node: Node) -> int:

@@ -50,6 +50,7 @@ class Input(NamedTuple):
 def _as_table(curve: Curve, image: Image, *, is_of_own_codes: bool) -> Table:
     """The light that a model's curve gives evenly spaced codes of an image."""
     table = np.asarray(curve, np.float32).reshape(len(curve), -1)
+    table = table if image.pixels.ndim == 3 else table.mean(1, keepdims=True)
     if is_of_own_codes:
         return table
     codes = np.arange(2**16, dtype=np.uint16)[None]

@@ -28,6 +28,17 @@ def test_the_command_equals_the_library_and_honours_white_luminance(command):
         assert np.abs(hdrjax.read_photo(f"out/{name}.png") - expected).max() < 0.51
 
 
+def test_a_layer_is_chosen_and_shown_in_its_display_window(command):
+    channels = {f"{n}.{c}": SCENE[..., i].copy() for n in ("BG", "FG") for i, c in enumerate("RGB")}
+    window = (np.int32([-6, 0]), np.int32([63, 47]))
+    OpenEXR.File({"type": OpenEXR.scanlineimage, "displayWindow": window}, channels).write("a.exr")
+    assert "BG; FG" in command("tonemap", "a.exr", "-o", "a.png")[2]
+    assert command("tonemap", "a.exr", "-o", "a.png", "--layer", "FG")[0] == 0
+    picture = hdrjax.read_photo("a.png")
+    assert (picture.shape, picture[:, :6].max()) == ((48, 70, 3), 0)
+    assert np.abs(picture[:, 6:] - 255 * hdrjax.tone_map(SCENE)).mean() < 3
+
+
 def test_compare_has_a_panel_for_each_operator(command, monkeypatch):
     few = {name: tonemap.OPERATORS[name] for name in ("drago", "schlick")}
     monkeypatch.setattr(tonemap, "OPERATORS", few)

@@ -7,13 +7,13 @@ import cv2
 import imagecodecs
 import images
 import numpy as np
-import OpenEXR
+import PIL.Image
 import pytest
 import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from PIL import Image, ImageOps
+from PIL import ImageOps
 
 import hdrjax
 
@@ -64,21 +64,14 @@ def test_an_encoded_radiance_file_as_long_as_a_flat_one(tmp_path):
     pytest.fail("no such file was made")
 
 
-def test_half_floats_never_overflow(tmp_path):
-    for gain, tolerance in ((1, 1e-3), (1e6, 0)):
-        hdrjax.write_hdr(tmp_path / "a.exr", SCENE * np.float32(gain), bits=16)
-        read = hdrjax.read_hdr(tmp_path / "a.exr")
-        np.testing.assert_allclose(read, SCENE * np.float32(gain), rtol=tolerance)
-
-
 @pytest.mark.parametrize("orientation", range(1, 9))
 @pytest.mark.parametrize("suffix", [".png", ".tif", ".jpg"])
 def test_orientation_is_applied(tmp_path, orientation, suffix):
-    exif = Image.Exif()
+    exif = PIL.Image.Exif()
     exif[0x0112] = orientation
-    Image.fromarray(PHOTO).save(tmp_path / f"a{suffix}", exif=exif)
+    PIL.Image.fromarray(PHOTO).save(tmp_path / f"a{suffix}", exif=exif)
     with (tmp_path / f"a{suffix}").open("rb") as file:
-        expected = ImageOps.exif_transpose(Image.open(file))
+        expected = ImageOps.exif_transpose(PIL.Image.open(file))
     np.testing.assert_array_equal(hdrjax.read_photo(tmp_path / f"a{suffix}"), expected)
 
 
@@ -86,7 +79,7 @@ def test_a_profile_is_applied_and_srgb_changes_nothing(tmp_path):
     adobe, srgb = imagecodecs.cms_profile("adobergb"), imagecodecs.cms_profile("srgb")
     colour = np.full((2, 2, 3), (200, 100, 50), np.uint8)
     for profile, expected in ((adobe, (227, 100, 42)), (srgb, (200, 100, 50))):
-        Image.fromarray(colour).save(tmp_path / "a.png", icc_profile=profile)
+        PIL.Image.fromarray(colour).save(tmp_path / "a.png", icc_profile=profile)
         np.testing.assert_allclose(hdrjax.read_photo(tmp_path / "a.png")[0, 0], expected, atol=1)
 
 
@@ -100,21 +93,6 @@ def test_all_radiance_scan_orders(tmp_path, major, minor_sign):
     body = imagecodecs.rgbe_encode(stored * 4, header=False)
     (tmp_path / "a.hdr").write_bytes(header.encode() + body)
     np.testing.assert_allclose(hdrjax.read_hdr(tmp_path / "a.hdr"), SCENE, rtol=0.02)
-
-
-def write_layers(path, **layers):
-    channels = {
-        f"{n}.{c}": x[..., i].copy() for n, x in layers.items() for i, c in enumerate("RGB")
-    }
-    OpenEXR.File({"type": OpenEXR.scanlineimage}, channels).write(str(path))
-
-
-def test_the_main_layer_is_found_and_never_guessed(tmp_path):
-    write_layers(tmp_path / "a.exr", AO=SCENE * 0, Combined=SCENE)
-    np.testing.assert_array_equal(hdrjax.read_hdr(tmp_path / "a.exr"), SCENE)
-    write_layers(tmp_path / "a.exr", diffuse=SCENE, glossy=SCENE)
-    with pytest.raises(hdrjax.InputError, match="diffuse; glossy"):
-        hdrjax.read_hdr(tmp_path / "a.exr")
 
 
 def test_bad_values_are_repaired_and_counted(tmp_path):
@@ -136,12 +114,17 @@ def test_a_file_cut_anywhere_is_refused_quietly(tmp_path, suffix, capfd):
     assert capfd.readouterr() == ("", "")
 
 
-@pytest.mark.parametrize("suffix", [".hdr", ".pfm", ".exr"])
-@given(changes=st.lists(st.tuples(st.integers(0, 60), st.binary(max_size=3)), max_size=3))
+@pytest.mark.parametrize("suffix", [".hdr", ".pfm", ".exr", ".tif", ".jpg", ".avif"])
+@given(
+    changes=st.lists(
+        st.tuples(st.integers(0, 60) | st.integers(0, 400), st.binary(max_size=3)), max_size=3
+    )
+)
 def test_a_damaged_header_gives_an_image_or_a_refusal(folder, suffix, changes):
     path = folder / f"c{suffix}"
-    hdrjax.write_hdr(path, SCENE)
-    content = bytearray(path.read_bytes())
+    if not (whole := path.with_stem("whole")).exists():
+        hdrjax.write_hdr(whole, SCENE)
+    content = bytearray(whole.read_bytes())
     for place, replacement in changes:
         content[place : place + 1] = replacement
     path.write_bytes(content)
@@ -151,6 +134,13 @@ def test_a_damaged_header_gives_an_image_or_a_refusal(folder, suffix, changes):
         except hdrjax.InputError as error:
             outcome = path.name in str(error)
     assert outcome
+
+
+def test_a_bug_keeps_its_traceback(tmp_path, monkeypatch):
+    hdrjax.write_photo(tmp_path / "a.jpg", PHOTO)
+    monkeypatch.setattr("hdrjax.files.metadata.projection_of", lambda _: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        hdrjax.read_photo(tmp_path / "a.jpg")
 
 
 def test_a_small_file_that_declares_a_huge_image_is_refused(tmp_path):

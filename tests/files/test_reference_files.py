@@ -3,6 +3,7 @@
 import csv
 import warnings
 
+import images
 import numpy as np
 import pytest
 
@@ -59,3 +60,29 @@ def test_odd_files_from_the_wild(reference):
     assert grove.shape == (720, 480, 3)
     assert lamp.max() > 0
     assert np.abs(flowers[..., 0] - flowers[..., 2]).mean() > 0.1 * flowers.mean()
+
+
+PATCHES = [[0.18] * 3, [0.6, 0.05, 0.05], [0.05, 0.5, 0.05], [0.05, 0.05, 0.6], [0.02] * 3, [4] * 3]
+HDR_CHARTS = """pq.avif hlg.heic pq_icc.png float_linear_2020.tif float_srgb_curve.tif logluv32.tif
+interop_acescg.exr layers_composite.exr"""
+PHOTO_CHARTS = """int16_srgb_curve.tif dcf_adobe_full.jpg png_gama_linear.png png_cicp_narrow.png
+exif_no_header.png exif_text_resolution.jpg"""
+
+
+def test_charts_from_bug_reports(reference, subtests):
+    for names, lamp in ((HDR_CHARTS, 4), (PHOTO_CHARTS, 1)):
+        for name in names.split():
+            with subtests.test(name):
+                patches = hdrjax.read_image(reference / "cases" / name).linear()[16, 16::32]
+                np.testing.assert_allclose(patches, np.minimum(PATCHES, lamp), 0.02, 0.02)
+
+
+def test_real_gain_maps_and_camera_raws_pq(reference):
+    def read(name):
+        return hdrjax.read_hdr(reference / "cases" / name)
+
+    assert read("gain_map_garage.jpg").max() == pytest.approx(8.05, abs=0.01)
+    assert read("pq_base_camera_raw_p3.avif").max() == pytest.approx(2.42, abs=0.01)
+    assert read("apple_gainmap_old.jpg").max() == pytest.approx(4.34, rel=0.03)  # libultrahdr's
+    photo, master = read("seine_sdr_gainmap_srgb.jpg"), read("seine_hdr_srgb.avif")
+    assert np.median(np.abs(images.stops(photo) - images.stops(master))) < 0.035

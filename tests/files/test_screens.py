@@ -125,10 +125,22 @@ def test_a_jpegs_picture_is_not_compressed_again(tmp_path, orientation):
     assert hdrjax.read_photo(out)[:10].max() < 5
 
 
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_blocks": 3}])
+def test_a_grey_jpeg_stays_untouched_and_libultrahdr_takes_it(tmp_path, options):
+    source, out = tmp_path / "a.jpg", tmp_path / "b.jpg"
+    PIL.Image.fromarray(PHOTO[..., 1]).save(source, **options)
+    hdrjax.write_hdr(out, hdrjax.read_image(source))
+    assert (hdrjax.read_photo(out) == hdrjax.read_photo(source)[..., None]).all()
+    theirs = imagecodecs.ultrahdr_decode(out.read_bytes())[..., 0]
+    np.testing.assert_allclose(theirs, images.undo_srgb(hdrjax.read_photo(source)), atol=0.02)
+
+
 @pytest.mark.parametrize("size", [(1, 1), (2, 8256)])
 def test_a_gain_map_jpeg_has_any_size(tmp_path, size):
     hdrjax.write_hdr(tmp_path / "a.jpg", np.full(size, 3.0))
-    np.testing.assert_allclose(hdrjax.read_hdr(tmp_path / "a.jpg"), np.full(size, 3), rtol=0.02)
+    np.testing.assert_allclose(
+        hdrjax.read_hdr(tmp_path / "a.jpg"), np.full((*size, 3), 3), rtol=0.02
+    )
 
 
 @both_formats
