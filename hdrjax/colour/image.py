@@ -43,7 +43,7 @@ class Metadata:
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Image:
-    """An image as its file has it. `np.asarray(image)` gives what the plain readers would.
+    """An image as its file has it. `np.asarray(image)` is `linear()` if `is_hdr`, else `srgb()`.
 
     Attributes:
         pixels: Upright; 2-D if grey, else RGB. Codes are uint8 or uint16, over the type's whole
@@ -92,7 +92,7 @@ class Image:
         return f"Image({self.pixels.dtype}{list(self.pixels.shape)}, {curve}{held})"
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
-        return np.array(self.srgb() if self.is_photo else self.linear(), dtype, copy=copy or None)
+        return np.array(self.linear() if self.is_hdr else self.srgb(), dtype, copy=copy or None)
 
     def replace(self, **changes: Any) -> Self:
         """A copy with other values in some fields."""

@@ -12,8 +12,12 @@ from hdrjax.colour.on_host import Pixels, in_bands, per_channel, sampled
 from hdrjax.colour.primaries import DISPLAY_P3, REC709, Chromaticities
 from hdrjax.core.shapes import as_array
 
-VISIBLY_OUTSIDE, VIVID_SHARE = -0.01, 1e-4
-"""A picture is in Display P3 if more than this share of it has an sRGB channel under that."""
+VIVID_SHARE = 1e-4
+"""A picture is in Display P3 if more of it than this is outside sRGB."""
+ROUNDING, BLACK = 0.02, 1e-3
+"""A channel is outside once it is negative by this share of the largest one, plus this."""
+LEAST_KEPT = 0.1
+"""Only noise gives up more of its saturation."""
 
 
 class Input(NamedTuple):
@@ -29,14 +33,15 @@ def _resaturated(picture: Pixels, light: Pixels, space: Chromaticities) -> Pixel
     shown = srgb.to_linear(picture)
     kept = gamut.saturation_kept(gamut.transformed(light, space, REC709), REC709)[..., None]
     grey = gamut.luminance_in(REC709, shown)[..., None]
-    return grey + (shown - grey) / np.maximum(kept, 0.1)
+    return grey + (shown - grey) / np.maximum(kept, LEAST_KEPT)
 
 
 def _in_own_gamut(picture: Pixels, light: Pixels, space: Chromaticities) -> dict[str, Any]:
     """The pixels and primaries of a picture: in sRGB if that holds it, else in Display P3."""
     if light.ndim == 3:
         probe = _resaturated(sampled(picture, 2**16), sampled(light, 2**16), space)
-        if np.mean(per_channel(np.minimum, probe) < VISIBLY_OUTSIDE) > VIVID_SHARE:
+        least, most = per_channel(np.minimum, probe), per_channel(np.maximum, probe)
+        if np.mean(-least > ROUNDING * most + BLACK) > VIVID_SHARE:
 
             def band(part: Pixels, own: Pixels) -> Pixels:
                 wide = gamut.transformed(_resaturated(part, own, space), REC709, DISPLAY_P3)

@@ -45,7 +45,7 @@ def test_rgba_arrays():
         dark, bright = (np.asarray(function(cut_out(image, each, alpha))) for each in (0, 255))
         np.testing.assert_array_equal(dark, bright)
         np.testing.assert_allclose(dark[..., 3], cover, atol=1e-6)
-        assert np.median(np.abs(dark[..., :3] / function(image) - 1)[SEEN]) < 0.15
+        assert np.median(np.abs(dark[..., :3] - function(image))[SEEN]) < 0.1
 
 
 @pytest.mark.parametrize("suffix", [".exr", ".tif", ".avif", ".hdr", ".jpg"])

@@ -20,7 +20,8 @@ XMP = """<x:xmpmeta xmlns:x="adobe:ns:meta/">
 <rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
 <rdf:Description xmlns:p="http://ns.google.com/photos/1.0/panorama/" xmlns:n="urn:notes"
  xmlns:e="http://ns.adobe.com/exif/1.0/" p:ProjectionType="equirectangular" e:GPSLatitude="51,30N">
-<n:Place rdf:parseType="Resource"><e:GPSLongitude>0,7W</e:GPSLongitude><n:City>Åre</n:City></n:Place>
+<n:Place rdf:parseType="Resource"><e:GPSLongitude>0,7W</e:GPSLongitude><n:City>Åre</n:City>
+</n:Place>
 <e:PixelXDimension>64</e:PixelXDimension><n:Long>{}</n:Long>
 </rdf:Description></rdf:RDF></x:xmpmeta>"""
 
