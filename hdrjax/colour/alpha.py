@@ -77,5 +77,4 @@ def with_alpha_of(array: Any, result: Any) -> Any:
     if isinstance(result, np.ndarray):
         cover = with_depth(np.asarray(array[..., 3:]), np.float32)
         return np.concatenate([result * (cover > 0), cover], -1)
-    cover = unit_range(array[..., 3:])
-    return jnp.concatenate([result * (cover > 0), cover], -1)
+    return jnp.concatenate([result * (array[..., 3:] > 0), unit_range(array[..., 3:])], -1)

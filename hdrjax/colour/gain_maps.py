@@ -141,5 +141,5 @@ def measure(hdr: Pixels, photo: Codes, light: Table, capacity: float) -> tuple[C
     zero = min(int(np.ceil(255 * -low / (high - low) - 0.5)), 254)
     step = float(max(high / (255 - zero), -low / (zero + 0.5)))
     codes = in_bands(lambda own: (own / step + (zero + 0.5)).clip(0, 255).astype(np.uint8), stops)
-    values = (-zero * step, (255 - zero) * step, 1, OFFSET, OFFSET)
-    return codes, Parameters(*np.array(values, float)[:, None], capacity)
+    first, last, gamma, offset = np.array([[-zero * step], [(255 - zero) * step], [1], [OFFSET]])
+    return codes, Parameters(first, last, gamma, offset, offset, capacity)

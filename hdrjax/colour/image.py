@@ -8,6 +8,7 @@ from jaxtyping import Shaped
 from numpy.typing import DTypeLike
 
 from hdrjax.colour import encodings, gamut
+from hdrjax.colour.bt2100 import REFERENCE_WHITE
 from hdrjax.colour.encodings import Encoding, Transfer, is_named
 from hdrjax.colour.gain_maps import GainMap
 from hdrjax.colour.on_host import Codes, Pixels, Samples, Table, beside, white_of, with_depth
@@ -84,6 +85,8 @@ class Image:
         if self.alpha is not None and self.alpha.shape != pixels.shape[:2]:
             raise InputError(f"alpha has shape {self.alpha.shape}, and the pixels {pixels.shape}")
         vars(self).update(pixels=pixels, primaries=tuple(self.primaries))
+        if self.encoding.is_hdr:
+            vars(self).update(white_luminance=REFERENCE_WHITE)
 
     def __repr__(self) -> str:
         curve = self.transfer if isinstance(self.transfer, str) else "a table"

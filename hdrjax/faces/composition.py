@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import PIL.Image
 from jaxtyping import Float, UInt16
-from PIL import Image
 from tqdm.auto import tqdm
 
 from hdrjax.colour.on_host import linearise, luminance_of
@@ -38,8 +38,8 @@ def _widened(box: Float[np.ndarray, " 4"]) -> Float[np.ndarray, " 4"]:
 
 def _resample(plane: Plane, area: Float[np.ndarray, " 4"], width: int, height: int) -> Plane:
     corners = (area[0], area[1], area[0] + area[2], area[1] + area[3])
-    image = Image.fromarray(plane.astype(np.float32))
-    return np.array(image.resize((width, height), Image.Resampling.BILINEAR, corners))
+    image = PIL.Image.fromarray(plane.astype(np.float32))
+    return np.array(image.resize((width, height), PIL.Image.Resampling.BILINEAR, corners))
 
 
 def _backdrop(panorama: Plane, size: int, rng: np.random.Generator) -> Plane:

@@ -53,7 +53,7 @@ def _samples(opened: PIL.Image.Image) -> Codes:
     samples = np.empty((opened.height, opened.width, channels)[: 2 + (channels > 1)], np.uint8)
     for top in range(0, opened.height, rows):
         band = samples[top : top + rows]
-        band[...] = opened.crop((0, top, opened.width, top + len(band)))
+        band[...] = np.asarray(opened.crop((0, top, opened.width, top + len(band))))
     return samples
 
 

@@ -22,9 +22,10 @@ def blaming(path: PathLike, *kinds: type[Exception]) -> Iterator[None]:
     """
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"a path must be text or a Path, not {type(path).__name__}")
+    caught: tuple[type[Exception], ...] = (InputError, OSError, *kinds)
     try:
         yield
-    except (InputError, OSError, *kinds) as error:
+    except caught as error:
         cause = _in_words(error)
         named = cause.startswith((f"{path}: ", f"{Path(path)}: "))
         raise InputError(cause if named else f"{path}: {cause}") from error

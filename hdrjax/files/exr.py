@@ -16,8 +16,8 @@ from hdrjax.files.disk import decoding
 from hdrjax.files.exr_header import made_readable
 from hdrjax.files.formats import check_size
 
-MAIN_LAYERS = ("", "composite", "combined", "beauty", "rgba", "rgb", "color", "colour", "image")
-MAIN_LAYERS += ("finalimage", "c", "left")
+MAIN_LAYERS = ["", "composite", "combined", "beauty", "rgba", "rgb", "color", "colour", "image"]
+MAIN_LAYERS += ["finalimage", "c", "left"]
 """What renderers call the finished picture, the likeliest first."""
 _ROLES = {"RED": "R", "GREEN": "G", "BLUE": "B", "ALPHA": "A"}
 _CAMERA = {

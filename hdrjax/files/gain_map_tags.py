@@ -57,13 +57,14 @@ def from_iso(content: bytes) -> tuple[Parameters, bool] | None:
         values = np.where(is_signed, above, above % 2**32) / (below % 2**32)
     if flags & _BACKWARDS or values[0] > values[1]:
         return None
-    parameters = Parameters(*values[2:].reshape(-1, 5).T, float(values[1]))
+    low, high, gamma, base_offset, hdr_offset = values[2:].reshape(-1, 5).T
+    parameters = Parameters(low, high, gamma, base_offset, hdr_offset, float(values[1]))
     return _checked(parameters), bool(flags & _IN_BASE_SPACE)
 
 
 def _numbers(xmp: Xmp, namespace: str, name: str, default: float) -> np.ndarray:
     try:
-        return np.array(xmp.values(namespace, name) or [default], float)
+        return np.array(xmp.values(namespace, name) or [str(default)], float)
     except ValueError:
         raise UnusableGainMap(f"its gain map's {name} is not a number") from None
 

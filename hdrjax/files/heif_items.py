@@ -91,7 +91,8 @@ def _read_properties(items: dict[int, Item], content: memoryview) -> None:
             for _ in range(links.number(1)):
                 is_essential, index = divmod(links.number(size), 2 ** (8 * size - 1))
                 if 0 < index <= len(listed):
-                    item.properties.append(Property(*listed[index - 1], bool(is_essential)))
+                    kind, body = listed[index - 1]
+                    item.properties.append(Property(kind, body, bool(is_essential)))
 
 
 def parse(content: bytes) -> Heif:

@@ -1,6 +1,7 @@
 """JPEG photos and their gain maps, read and written."""
 
 import re
+from contextlib import suppress
 from itertools import islice
 
 import numpy as np
@@ -10,6 +11,7 @@ from hdrjax.colour.encodings import is_named
 from hdrjax.colour.gain_maps import GainMap, Parameters
 from hdrjax.colour.image import Image, Metadata
 from hdrjax.colour.on_host import Codes, as_rgb
+from hdrjax.core.errors import InputError
 from hdrjax.files import bitmaps, gain_map_tags, metadata
 from hdrjax.files import jpeg_segments as parts
 from hdrjax.files.formats import as_stored, split_alpha, upright
@@ -50,7 +52,7 @@ def _find_gain_map(content: bytes, photo: Jpeg) -> Jpeg | None:
     names = (gain_map_tags.ADOBE.encode(), gain_map_tags.APPLE_NAME, parts.ISO_GAIN_MAP[1])
     starts = re.compile(parts.START + rb"\xff[\xdb\xe0-\xef\xfe]").finditer(content, photo.end)
     for start in islice(starts, MOST_IMAGES):
-        if content.find(b"\xff\xda", start.end()) > 0:
+        with suppress(InputError):  # a motion photo's video may only look like the start of one
             found = parts.parse(content, start.start())
             if any(name in each.body for each in found.segments for name in names):
                 return found

@@ -71,11 +71,12 @@ def write_radiance(file: BinaryIO, image: Image) -> None:
     # The format has no sign, and its largest exponent is just short of float32's.
     light = gamut.convert(image.on_black().pixels, image.primaries, image.primaries)
     pixels = np.ascontiguousarray(as_rgb(light).clip(0, 1e38))
-    file.write(b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n")
+    encoded = imagecodecs.rgbe_encode(pixels)
+    second_line = encoded.index(b"\n") + 1
+    file.write(encoded[:second_line])
     if image.primaries != primaries.REC709:
         file.write(b"PRIMARIES=%s\n" % b" ".join(b"%.5f" % value for value in image.primaries))
-    file.write(b"\n-Y %d +X %d\n" % pixels.shape[:2])
-    file.write(imagecodecs.rgbe_encode(pixels, header=False, rle=True))
+    file.write(memoryview(encoded)[second_line:])
 
 
 def read_pfm(content: bytes) -> Image:

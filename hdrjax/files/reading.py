@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 
 from hdrjax.colour import gamut, primaries
-from hdrjax.colour.bt2100 import REFERENCE_WHITE
 from hdrjax.colour.encodings import is_named, power_law
 from hdrjax.colour.image import Image
 from hdrjax.colour.on_host import Codes, Pixels, per_channel
@@ -77,8 +76,6 @@ def _read(path: PathLike, layer: str | None, *, as_displayed: bool) -> Image:
     are_counts = family == "tiff" and image.pixels.itemsize > 1
     if image.is_photo and is_named(image.transfer, "linear") and not are_counts:
         image = image.replace(transfer=power_law(1))
-    if image.encoding.is_hdr:
-        image = image.replace(white_luminance=REFERENCE_WHITE)
     if image.pixels.dtype.kind != "f":
         return image.replace(pixels=np.require(image.pixels, requirements=["C", "W"]))
     image = _repaired(image.replace(pixels=np.require(image.pixels, requirements=["W"])))

@@ -79,9 +79,9 @@ def unpack(packed: Float[np.ndarray, "2 height width 3"]) -> Pair:
 
 def prepare_pair(item: Item, side: int) -> Float[np.ndarray, "2 side side 3"]:
     """A pair at one size, with the scene scaled to the camera's white."""
-    codes, (scene, _) = read_pair(item)
+    codes, truth = read_pair(item)
     photo = resized(codes / np.float32(np.iinfo(codes.dtype).max), side, side)
-    scene = resized(_usable(scene, item.hdr), side, side)
+    scene = resized(_usable(truth.pixels, item.hdr), side, side)
     # White is a little above the brightest samples that have not clipped, by about their gamma.
     usable = (photo < 0.98) & (photo > 0) & (scene > 0)
     if not usable.any():
