@@ -12,9 +12,9 @@ from hdrjax import metrics, tonemap
 from hdrjax.colour.levels import midtone_gain
 from hdrjax.colour.transfer import REFERENCE_WHITE, decode_srgb
 from hdrjax.core.errors import InputError, unknown
-from hdrjax.metrics.pairs import Image
+from hdrjax.metrics.pairs import ImageArray
 from hdrjax.metrics.reconstruction import highlight_error
-from hdrjax.metrics.vision import check_ppd
+from hdrjax.metrics.vision import checked_ppd
 from hdrjax.tonemap import catalogue
 
 ALIGNMENTS = ("gain", "percentiles", "response", "none")
@@ -25,9 +25,9 @@ DIMMEST_PEAK = 10.0
 class Aligned(NamedTuple):
     """An encoded photo, and a prediction and its reference in cd/m²."""
 
-    photo: Image
-    test: Image
-    reference: Image
+    photo: ImageArray
+    test: ImageArray
+    reference: ImageArray
 
 
 class Metric(NamedTuple):
@@ -84,7 +84,7 @@ class Protocol:
         if self.alignment not in ALIGNMENTS:
             raise unknown("alignment", self.alignment, ALIGNMENTS)
         catalogue.find(self.operator)
-        check_ppd(self.ppd)
+        checked_ppd(self.ppd)
         if self.peak is not None and not DIMMEST_PEAK <= self.peak < math.inf:
             raise InputError(f"the peak is in cd/m², and must be at least {DIMMEST_PEAK:g}")
         if self.nits is not None and not 0 < self.nits < math.inf:
@@ -104,7 +104,7 @@ class Protocol:
             f"degree. Tone mapper: {tonemap.label(self.operator)}."
         )
 
-    def scale(self, photo: Image, reference: Image, stated: float | None) -> float:
+    def scale(self, photo: ImageArray, reference: ImageArray, stated: float | None) -> float:
         """The cd/m² of a value of 1 in the reference. `stated` is what its file says."""
         brightest = float(reference.max())
         if not brightest:
@@ -116,7 +116,9 @@ class Protocol:
         _check_absolute(nits * brightest, "pass --peak")
         return nits
 
-    def align(self, photo: Image, test: Image, reference: Image, scale: float) -> Aligned:
+    def align(
+        self, photo: ImageArray, test: ImageArray, reference: ImageArray, scale: float
+    ) -> Aligned:
         """Bring `test` to a reference in cd/m². Unaligned, a value of 1 is `scale` cd/m²."""
         if self.alignment == "none":
             _check_absolute(scale * float(test.max()), "choose an alignment")

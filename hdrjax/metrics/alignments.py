@@ -1,37 +1,40 @@
 """Ways to bring a prediction, whose scale is arbitrary, to its reference before scoring."""
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
 from hdrjax.colour.primaries import RGB_TO_XYZ, mix
 from hdrjax.colour.transfer import PQ
-from hdrjax.core.executor import over_batch
-from hdrjax.core.shapes import Plane, with_channels
+from hdrjax.core.executor import run_whole
+from hdrjax.core.shapes import Plane, as_array
 from hdrjax.core.statistics import order_statistics
-from hdrjax.metrics.pairs import Image, each_pair
+from hdrjax.metrics.pairs import ImageArray, as_floats, as_pair, check_shapes, infinite_to_nan
 
 ROUNDED_PQ = PQ(78.8438, 0.1593, 0.8359, 18.8516, 18.6875)
 """As the authors of the correction round it."""
 BLACK, UV_SCALE = 0.005, 410 / 255
 
 
-@jax.jit
+def _stretch(image: Array) -> Array:
+    values, count = image.astype(jnp.float32), max(int(0.001 * image.size + 0.5), 1)
+    low, high = order_statistics(values, np.array([count - 1, values.size - count]))
+    stretched = 1 + 998 * ((infinite_to_nan(values) - low) / jnp.where(high > low, high - low, 1))
+    return jnp.maximum(stretched, 0)
+
+
 def stretch_percentiles(image: ArrayLike) -> Float[Array, "..."]:
-    """Map each image's 0.1 and 99.9 percentiles to 1 and 999 cd/m², as SingleHDR's authors do."""
+    """Map each image's 0.1 and 99.9 percentiles to 1 and 999 cd/m², as SingleHDR's authors do.
 
-    def one(values: Image) -> Image:
-        count = max(int(0.001 * values.size + 0.5), 1)
-        low, high = order_statistics(values, np.array([count - 1, values.size - count]))
-        return jnp.maximum(1 + 998 * ((values - low) / jnp.where(high > low, high - low, 1)), 0)
-
-    images = with_channels(jnp.asarray(image, jnp.float32), "the image")
-    return over_batch(one, images.ndim - 3)(images).reshape(jnp.shape(image))
+    A pixel that is not finite comes out as NaN.
+    """
+    images = as_array(image, "the image")
+    check_shapes(images.shape, images.shape)
+    return run_whole(_stretch, (images,))
 
 
-def _to_pq_uv(image: Image) -> tuple[Plane, Plane, Plane]:
-    rgb = jnp.broadcast_to(jnp.maximum(image, BLACK), (*image.shape[:2], 3))
+def _to_pq_uv(image: ImageArray) -> tuple[Plane, Plane, Plane]:
+    rgb = jnp.broadcast_to(jnp.maximum(infinite_to_nan(image), BLACK), (*image.shape[:2], 3))
     x, y, z = (jnp.clip(plane, 1e-4, 1e8) for plane in mix(RGB_TO_XYZ, jnp.unstack(rgb, axis=-1)))
     scale = UV_SCALE / (x + 15 * y + 3 * z)
     return ROUNDED_PQ.encode(y), 4 * x * scale, 9 * y * scale
@@ -50,7 +53,7 @@ def _fit(terms: list[Plane], target: Plane, *, ridge: float = 0) -> Plane:
     return fitted
 
 
-def _correct(test: Image, reference: Image) -> Image:
+def _correct(test: ImageArray, reference: ImageArray) -> ImageArray:
     (pq, u, v), (target_pq, *target_uv) = _to_pq_uv(test), _to_pq_uv(reference)
     z, one = (pq - pq.mean()) / jnp.sqrt(pq.var() + 1e-8), jnp.ones_like(pq)
     pq += _fit([one, z, (z**2 - 1) / 2, (z**3 - 3 * z) / 6], target_pq - pq)
@@ -69,10 +72,14 @@ def _correct(test: Image, reference: Image) -> Image:
     return jnp.maximum(jnp.stack(rgb, -1), 0)
 
 
-@jax.jit
+def _correct_in_shape(test: Array, reference: Array) -> Array:
+    return _correct(as_floats(test), as_floats(reference)).reshape(test.shape)
+
+
 def correct_response(test: ArrayLike, reference: ArrayLike) -> Float[Array, "..."]:
     """Fit the tone curve and the colours of `test` to `reference` (Hanji et al., 2022).
 
-    Both are in cd/m². Scoring the result leaves out errors in the camera's response.
+    Both are in cd/m². Scoring the result leaves out errors in the camera's response. One pixel that
+    is not finite makes all of it NaN.
     """
-    return each_pair(_correct, test, reference).reshape(jnp.shape(test))
+    return run_whole(_correct_in_shape, as_pair(test, reference))

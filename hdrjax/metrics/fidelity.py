@@ -1,153 +1,163 @@
 """PSNR and SSIM: plain, and after each of the usual encodings of HDR values."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import ArrayLike
+from jaxtyping import Array, ArrayLike
 
 from hdrjax.colour.primaries import RGB_TO_XYZ, luminance
 from hdrjax.colour.transfer import encode_mu_law, encode_pu21
-from hdrjax.core.cpu import settle
-from hdrjax.core.filters import gaussian_taps
-from hdrjax.core.shapes import Plane, Scalar
-from hdrjax.metrics.pairs import Image, Scores, each_pair
+from hdrjax.core.executor import run_whole
+from hdrjax.core.shapes import Scalar
+from hdrjax.metrics.codes import check_white, with_white_at_1
+from hdrjax.metrics.pairs import (
+    ImageArray,
+    Scores,
+    as_pair,
+    each_pair,
+    infinite_to_nan,
+    nan_unless_finite,
+)
+from hdrjax.metrics.structure import WINDOW, mean_ssim
 from hdrjax.tonemap import tone_map
 
-WINDOW = gaussian_taps(1.5, 5)
 PU21_PEAK = 256.0
+PU21_RANGE = (0.005, 1e4)
+"""The cd/m² that PU21 is fitted to. Outside them it is flat."""
+PU21_END_SLOPES = (77.44, 0.006993)
+"""Its units for each cd/m², at the ends of that range."""
+LINEAR_EXCESS = 40.0
+"""Past so many PU21 units beyond the range, the loss grows linearly, so no pixel swamps it."""
+Formula = Callable[[ImageArray, ImageArray], Scalar]
 _luma = partial(luminance, weights=RGB_TO_XYZ[1].tolist())
 
 
-class Moments(NamedTuple):
-    means: tuple[Plane, Plane]
-    covariance: Plane
+def _psnr(test: ImageArray, reference: ImageArray) -> Scalar:
+    return -10 * jnp.log10(infinite_to_nan(jnp.mean((test - reference) ** 2)))
 
 
-def _slide(plane: Plane, axis: int) -> list[Plane]:
-    length = plane.shape[axis] - len(WINDOW) + 1
-    return [jax.lax.slice_in_dim(plane, i, i + length, axis=axis) for i in range(len(WINDOW))]
+def _ssim(test: ImageArray, reference: ImageArray) -> Scalar:
+    return mean_ssim(_luma(test), _luma(reference), 1)
 
 
-def _weigh(terms: Iterable[Plane]) -> Plane:
-    return jnp.asarray(sum(tap * term for tap, term in zip(WINDOW, terms, strict=True)))
+def _scaled(test: Array, reference: Array, peak: Any, *, formula: Formula) -> Scalar:
+    return formula(*with_white_at_1((test, reference), peak))
 
 
-def _moments_along(first: Plane, second: Plane, axis: int) -> Moments:
-    # Values are taken from the window's centre, or float32 would lose a bright area's variance.
-    xs, ys = _slide(first, axis), _slide(second, axis)
-    x0, y0 = xs[len(WINDOW) // 2], ys[len(WINDOW) // 2]
-    dx, dy = _weigh(x - x0 for x in xs), _weigh(y - y0 for y in ys)
-    products = _weigh((x - x0) * (y - y0) for x, y in zip(xs, ys, strict=True))
-    return Moments((x0 + dx, y0 + dy), products - dx * dy)
+def _of_encoded(formula: Formula, pair: tuple[Any, Any], peak: float | None) -> Scores:
+    check_white(pair, peak, "pass peak, such as peak=255")
+    return run_whole(_scaled, pair, (peak,), formula=formula)
 
 
-def local_moments(first: Plane, second: Plane) -> Moments:
-    """The moments under SSIM's window, wherever it fits, by the law of total covariance."""
-    within_columns: Moments = jax.tree.map(settle, _moments_along(first, second, 0))
-    between = _moments_along(*within_columns.means, 1)
-    return Moments(between.means, between.covariance + _weigh(_slide(within_columns.covariance, 1)))
+def psnr(test: ArrayLike, reference: ArrayLike, *, peak: float | None = None) -> Scores:
+    """PSNR in dB, over all channels. It is infinite, with no derivative, for identical images.
+
+    `peak` is the value of white. Without it, or with 1, white is 255 for uint8, 65535 for uint16
+    and 1 for floats. Other integers need it, as do floats that hold codes.
+    """
+    return _of_encoded(_psnr, as_pair(test, reference), peak)
 
 
-def _ssim(test: Plane, reference: Plane, peak: float) -> Scalar:
-    # The usual formula, in the moments of the sum and the difference: four filters, not five.
-    total, difference = (local_moments(x, x) for x in (test + reference, test - reference))
-
-    def similarity(of_total: Plane, of_difference: Plane, k: float) -> Plane:
-        return 1 - 2 * of_difference / (of_total + of_difference + 2 * (k * peak) ** 2)
-
-    brightness = similarity(total.means[0] ** 2, difference.means[0] ** 2, 0.01)
-    return settle(brightness * similarity(total.covariance, difference.covariance, 0.03)).mean()
-
-
-def _mse(test: Image, reference: Image) -> Scalar:
-    return jnp.mean((test - reference) ** 2)
-
-
-def decibels(squared_error: Scores, peak: float) -> Scores:
-    """The PSNR of a mean squared error; infinite for none."""
-    return 20 * jnp.log10(peak) - 10 * jnp.log10(squared_error)
-
-
-@jax.jit
-def psnr(test: ArrayLike, reference: ArrayLike, *, peak: float = 1.0) -> Scores:
-    """PSNR in dB, over all channels. Integer codes are scaled to [0, 1] first."""
-    return decibels(each_pair(_mse, test, reference, encoded=True), peak)
-
-
-@jax.jit
-def ssim(test: ArrayLike, reference: ArrayLike, *, peak: float = 1.0) -> Scores:
+def ssim(test: ArrayLike, reference: ArrayLike, *, peak: float | None = None) -> Scores:
     """SSIM of the luma, as Wang et al. (2004) compute it: an 11 x 11 Gaussian, where it fits.
 
-    Integer codes are scaled to [0, 1] first.
+    `peak` is as for `psnr`.
     """
-
-    def one(test: Image, reference: Image) -> Scalar:
-        return _ssim(_luma(test), _luma(reference), peak)
-
-    return each_pair(one, test, reference, smallest=len(WINDOW), encoded=True)
+    return _of_encoded(_ssim, as_pair(test, reference, len(WINDOW)), peak)
 
 
-@jax.jit
+def _pu21(nits: Array) -> Array:
+    return encode_pu21(infinite_to_nan(nits))
+
+
+def clamped_pu21_error(test: ImageArray, reference: ImageArray) -> Scalar:
+    """The mean squared error of one pair, as PU21's authors take it."""
+    return jnp.mean((_pu21(test) - _pu21(reference)) ** 2)
+
+
+def _pu21_loss(test: ImageArray, reference: ImageArray) -> Scalar:
+    (low, high), (low_slope, high_slope) = PU21_RANGE, PU21_END_SLOPES
+    under, over = jnp.minimum(reference, low) - test, test - jnp.maximum(reference, high)
+    excess = jnp.maximum(jnp.maximum(low_slope * under, high_slope * over), 0)
+    softened = 2 * excess / (1 + jnp.sqrt(1 + excess * (2 / LINEAR_EXCESS)))
+    return jnp.mean(
+        (_pu21(test) - _pu21(reference) + jnp.where(over > 0, softened, -softened)) ** 2
+    )
+
+
 def pu21_mse(test: ArrayLike, reference: ArrayLike) -> Scores:
-    """The mean squared error of images in cd/m², in PU21 units: `pu21_psnr` as a loss."""
-    return each_pair(lambda *images: _mse(*map(encode_pu21, images)), test, reference)
+    """The mean squared error of images in cd/m², in PU21 units: `pu21_psnr` as a loss.
+
+    PU21 is flat outside 0.005 to 10,000 cd/m². Where `test` is outside that range, and further out
+    than `reference`, this error goes on growing, so that its gradient leads back.
+    """
+    return each_pair(_pu21_loss, test, reference)
 
 
-@jax.jit
+def _pu21_psnr(test: ImageArray, reference: ImageArray) -> Scalar:
+    return 10 * jnp.log10(PU21_PEAK**2 / clamped_pu21_error(test, reference))
+
+
 def pu21_psnr(test: ArrayLike, reference: ArrayLike) -> Scores:
-    """PSNR of images in cd/m² after PU21 encoding of each channel (Mantiuk and Azimi, 2021)."""
-    return decibels(pu21_mse(test, reference), PU21_PEAK)
+    """PSNR of images in cd/m² after PU21 encoding of each channel (Mantiuk and Azimi, 2021).
+
+    Values outside 0.005 to 10,000 cd/m² are clamped, and have no gradient; see `pu21_mse`.
+    """
+    return each_pair(_pu21_psnr, test, reference)
 
 
-@jax.jit
+def _pu21_ssim(*images: ImageArray) -> Scalar:
+    test, reference = (jnp.pad(_pu21(_luma(x)), len(WINDOW) // 2, "edge") for x in images)
+    return mean_ssim(test, reference, PU21_PEAK)
+
+
 def pu21_ssim(test: ArrayLike, reference: ArrayLike) -> Scores:
-    """SSIM of images in cd/m² after PU21 encoding of their luminance.
+    """SSIM of images in cd/m² after PU21 encoding of their luminance, clamped as in `pu21_psnr`.
 
     As in the PU21 toolbox, the edges repeat and the whole map is averaged.
     """
-
-    def one(*images: Image) -> Scalar:
-        test, reference = (jnp.pad(encode_pu21(_luma(x)), len(WINDOW) // 2, "edge") for x in images)
-        return _ssim(test, reference, PU21_PEAK)
-
-    return each_pair(one, test, reference)
+    return each_pair(_pu21_ssim, test, reference)
 
 
-def _after_mu_law(metric: Callable[..., Scores], test: ArrayLike, reference: ArrayLike) -> Scores:
-    def one(test: Image, reference: Image) -> Scalar:
-        peak = jnp.maximum(reference.max(), np.finfo(np.float32).tiny)
-        return metric(encode_mu_law(test / peak), encode_mu_law(reference / peak))
-
-    return each_pair(one, test, reference)
+def _after_mu_law(test: ImageArray, reference: ImageArray, *, then: Formula) -> Scalar:
+    peak = jnp.maximum(reference.max(), np.finfo(np.float32).tiny)
+    return then(*(encode_mu_law(infinite_to_nan(x) / peak) for x in (test, reference)))
 
 
-@jax.jit
 def mu_law_psnr(test: ArrayLike, reference: ArrayLike) -> Scores:
-    """PSNR after μ-law (μ = 5000) of linear images on one scale, cut at the reference's peak."""
-    return _after_mu_law(psnr, test, reference)
+    """PSNR after μ-law (μ = 5000) of linear images on one scale, cut at the reference's peak.
+
+    Values that are negative or over that peak have no gradient.
+    """
+    return each_pair(_after_mu_law, test, reference, then=_psnr)
 
 
-@jax.jit
 def mu_law_ssim(test: ArrayLike, reference: ArrayLike) -> Scores:
     """SSIM after the encoding of `mu_law_psnr`."""
-    return _after_mu_law(ssim, test, reference)
+    return each_pair(_after_mu_law, test, reference, smallest=len(WINDOW), then=_ssim)
 
 
-@partial(jax.jit, static_argnames="operator")
+def _after_tone_mapping(*images: ImageArray, operator: str, then: Formula) -> Scalar:
+    return nan_unless_finite(then(*(tone_map(image, operator) for image in images)), *images)
+
+
 def tone_mapped_psnr(
     test: ArrayLike, reference: ArrayLike, *, operator: str = "reinhard"
 ) -> Scores:
-    """PSNR after tone-mapping each linear image on its own, with the operator's defaults."""
-    return psnr(tone_map(test, operator), tone_map(reference, operator))
+    """PSNR after tone-mapping each linear image on its own, with the operator's defaults.
+
+    It has a derivative where the operator has one.
+    """
+    return each_pair(_after_tone_mapping, test, reference, operator=operator, then=_psnr)
 
 
-@partial(jax.jit, static_argnames="operator")
 def tone_mapped_ssim(
     test: ArrayLike, reference: ArrayLike, *, operator: str = "reinhard"
 ) -> Scores:
     """SSIM after the tone mapping of `tone_mapped_psnr`."""
-    return ssim(tone_map(test, operator), tone_map(reference, operator))
+    return each_pair(
+        _after_tone_mapping, test, reference, smallest=len(WINDOW), operator=operator, then=_ssim
+    )

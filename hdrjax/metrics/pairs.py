@@ -1,45 +1,75 @@
 """What every metric does with its two images."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Float
+import numpy as np
+from jaxtyping import Array, Float
 
-from hdrjax.colour.transfer import unit_range
 from hdrjax.core.errors import InputError
-from hdrjax.core.executor import over_batch
-from hdrjax.core.shapes import with_channels
+from hdrjax.core.executor import run_whole
+from hdrjax.core.shapes import as_array, with_channels
 
-Image = Float[Array, "height width channels"]
+ImageArray = Float[Array, "height width channels"]
 Scores = Float[Array, "*batch"]
 
 
-def each_pair(
-    function: Callable[[Image, Image], Any],
-    test: ArrayLike,
-    reference: ArrayLike,
-    *,
-    smallest: int = 1,
-    encoded: bool = False,
-) -> Any:
-    """Check two images or batches, and apply `function` to each pair.
-
-    Integers are codes if `encoded`, and linear counts otherwise.
-    """
-    if jnp.shape(test) != jnp.shape(reference):
-        raise InputError(
-            f"the images differ in shape: {jnp.shape(test)} against {jnp.shape(reference)}"
-        )
-    images = [
-        with_channels(
-            unit_range(image) if encoded else jnp.asarray(image, jnp.float32), "the image"
-        )
-        for image in (test, reference)
-    ]
-    *batch, height, width, _ = images[0].shape
+def check_shapes(test: tuple[int, ...], reference: tuple[int, ...], smallest: int = 1) -> None:
+    """Refuse two images or batches that differ in shape, or have a side under `smallest`."""
+    if test != reference:
+        raise InputError(f"the images differ in shape: {test} against {reference}")
+    # A stand-in, because indexing an array on a device would compile for each size.
+    *_, height, width, _ = with_channels(np.broadcast_to(0, test), "the image").shape
     if min(height, width) < smallest:
         raise InputError(
             f"the images are {width} x {height}, too small for this metric's {smallest} a side"
         )
-    return over_batch(function, len(batch))(*images)
+
+
+def as_pair(test: Any, reference: Any, smallest: int = 1) -> tuple[Any, Any]:
+    """A user's two images or batches, checked, as NumPy or JAX arrays."""
+    test, reference = as_array(test, "the test image"), as_array(reference, "the reference")
+    check_shapes(test.shape, reference.shape, smallest)
+    return test, reference
+
+
+def as_floats(image: Array) -> ImageArray:
+    """One image, with an axis of channels. Integers keep their values."""
+    return jnp.atleast_3d(image).astype(jnp.float32)
+
+
+def _on_floats(
+    test: Array, reference: Array, *shared: Any, formula: Callable[..., Any], **options: Hashable
+) -> Any:
+    return formula(as_floats(test), as_floats(reference), *shared, **options)
+
+
+def each_pair(
+    formula: Callable[..., Any],
+    test: Any,
+    reference: Any,
+    *shared: Any,
+    smallest: int = 1,
+    **options: Any,
+) -> Any:
+    """`formula(test, reference, *shared, **options)` for each pair of two images or batches.
+
+    `formula` must be the same object from call to call. New `options` compile anew.
+    """
+    pair = as_pair(test, reference, smallest)
+    return run_whole(_on_floats, pair, shared, formula=formula, **options)
+
+
+def nan_unless_finite(result: Array, *inputs: Array) -> Array:
+    """`result`, or NaN with a gradient of NaN if any input is not finite.
+
+    A clamp or a comparison would otherwise hide such a pixel, and score it well.
+    """
+    finite = jnp.stack([jnp.isfinite(values).all() for values in inputs]).all()
+    return result * jnp.where(finite, 1, np.nan)
+
+
+def infinite_to_nan(values: Array) -> Array:
+    """For a formula that passes NaN on, this needs no pass of its own over the image."""
+    return jnp.where(abs(values) == np.inf, np.nan, values)

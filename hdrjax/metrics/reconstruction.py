@@ -2,37 +2,38 @@
 
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 
 from hdrjax.colour.levels import midtone_gain
 from hdrjax.colour.primaries import luminance
 from hdrjax.colour.transfer import REFERENCE_WHITE, decode_srgb
+from hdrjax.core.executor import run_whole
 from hdrjax.core.shapes import Scalar
-from hdrjax.metrics.fidelity import pu21_mse, pu21_psnr
-from hdrjax.metrics.pairs import Image
+from hdrjax.metrics.fidelity import clamped_pu21_error, pu21_psnr
+from hdrjax.metrics.pairs import ImageArray
 
 
-class Scores(NamedTuple):
+class Closeness(NamedTuple):
     psnr: Scalar
     """PU21-PSNR in dB."""
     highlight_error: Scalar
 
 
-def _aligned(photo: Image, test: Image, scene: Image) -> tuple[Image, Image]:
+def _aligned(
+    photo: ImageArray, test: ImageArray, scene: ImageArray
+) -> tuple[ImageArray, ImageArray]:
     """Both images in cd/m², with mid-tones where undoing sRGB puts them."""
     srgb = decode_srgb(photo) * REFERENCE_WHITE
     return test * midtone_gain(photo, test, srgb), scene * midtone_gain(photo, scene, srgb)
 
 
-def pu21_error(photo: Image, test: Image, scene: Image) -> Scalar:
+def pu21_error(photo: ImageArray, test: ImageArray, scene: ImageArray) -> Scalar:
     """The mean squared error in PU21 units, after one gain that matches the mid-tones."""
-    return pu21_mse(*_aligned(photo, test, scene))
+    return clamped_pu21_error(*_aligned(photo, test, scene))
 
 
-@jax.jit
-def highlight_error(photo: Image, test: Image, scene: Image) -> Scalar:
+def highlight_error(photo: ImageArray, test: ImageArray, scene: ImageArray) -> Scalar:
     """The RMS error in stops of luminance where `photo` is clipped; NaN if under 0.1% of it is.
 
     `test` and `scene` are in cd/m², and count up to 10,000.
@@ -43,8 +44,11 @@ def highlight_error(photo: Image, test: Image, scene: Image) -> Scalar:
     return jnp.where(clipped.mean() < 0.001, np.nan, error)
 
 
-@jax.jit
-def score(photo: Image, test: Image, scene: Image) -> Scores:
-    """Score `test` against `scene`, both linear at any scale. `photo` is encoded, in [0, 1]."""
+def _score(photo: ImageArray, test: ImageArray, scene: ImageArray) -> Closeness:
     test, scene = _aligned(photo, test, scene)
-    return Scores(pu21_psnr(test, scene), highlight_error(photo, test, scene))
+    return Closeness(pu21_psnr(test, scene), highlight_error(photo, test, scene))
+
+
+def score(photo: ImageArray, test: ImageArray, scene: ImageArray) -> Closeness:
+    """Score `test` against `scene`, both linear at any scale. `photo` is encoded, in [0, 1]."""
+    return run_whole(_score, (photo, test, scene))

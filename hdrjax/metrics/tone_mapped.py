@@ -1,18 +1,18 @@
 """The tone-mapped image quality index (Yeganeh and Wang, 2013)."""
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.scipy.special import ndtr
-from jaxtyping import ArrayLike
+from jaxtyping import Array, ArrayLike
 
 from hdrjax.colour.primaries import luminance
-from hdrjax.colour.transfer import unit_range
+from hdrjax.core.executor import run_whole
 from hdrjax.core.filters import block_mean, shrink
 from hdrjax.core.shapes import Plane, Scalar
 from hdrjax.core.statistics import power
-from hdrjax.metrics.fidelity import WINDOW, local_moments
-from hdrjax.metrics.pairs import Image, Scores, each_pair
+from hdrjax.metrics.codes import check_white, with_white_at_1
+from hdrjax.metrics.pairs import Scores, as_floats, as_pair, nan_unless_finite
+from hdrjax.metrics.structure import WINDOW, local_moments
 
 SCALE_WEIGHTS = {16: 0.0448, 8: 0.2856, 4: 0.3001, 2: 0.2363, 1: 0.1333}
 """By cycles a degree."""
@@ -41,20 +41,23 @@ def _naturalness(codes: Plane) -> Scalar:
     return brightness * power(contrast / 0.272, 3.4) * power((1 - contrast) / 0.728, 9.1)
 
 
-def _tmqi(ldr: Image, hdr: Image) -> Scalar:
-    codes, scene = 255 * luminance(ldr), luminance(hdr)
+def _tmqi(ldr: Array, hdr: Array) -> Scalar:
+    codes, scene = 255 * luminance(*with_white_at_1([ldr], None)), luminance(as_floats(hdr))
     naturalness, fidelity = _naturalness(codes), jnp.ones(())
     scene = (scene - scene.min()) / jnp.maximum(jnp.ptp(scene), 1e-35) * 2.0**32
     for frequency, weight in SCALE_WEIGHTS.items():
         fidelity *= power(_fidelity(codes, scene, frequency), weight)
         codes, scene = shrink(codes, 2), shrink(scene, 2)
-    return 0.8012 * power(fidelity, 0.3046) + 0.1988 * power(naturalness, 0.7088)
+    quality = 0.8012 * power(fidelity, 0.3046) + 0.1988 * power(naturalness, 0.7088)
+    return nan_unless_finite(quality, codes, scene)  # every pixel has gone into these small planes
 
 
-@jax.jit
 def tmqi(ldr: ArrayLike, hdr: ArrayLike) -> Scores:
     """How well a tone-mapped picture keeps structure and looks natural, from 0 to 1.
 
-    `ldr` is uint8 codes or floats in [0, 1]; `hdr` is linear, at any scale.
+    `ldr` is uint8 or uint16 codes, or floats in [0, 1]; `hdr` is linear, at any scale. A window
+    that is quite flat has no derivative, and is given a gradient of 0.
     """
-    return each_pair(_tmqi, unit_range(ldr), hdr, smallest=SMALLEST)
+    pair = as_pair(ldr, hdr, SMALLEST)
+    check_white(pair[:1], None, "give the picture as uint8, or divide it by its white")
+    return run_whole(_tmqi, pair)

@@ -1,7 +1,5 @@
 """HDR-VDP-2 (Mantiuk, Kim, Rempel and Heidrich, 2011; Narwaria et al., 2015)."""
 
-from functools import partial
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -9,10 +7,10 @@ from jaxtyping import Array, ArrayLike, Float
 
 from hdrjax.colour.primaries import mix
 from hdrjax.core.filters import resize_cubic
-from hdrjax.core.shapes import Scalar
+from hdrjax.core.shapes import Plane, Scalar
 from hdrjax.core.statistics import power
 from hdrjax.metrics import vision
-from hdrjax.metrics.pairs import Image, Scores, each_pair
+from hdrjax.metrics.pairs import ImageArray, Scores, each_pair, nan_unless_finite
 from hdrjax.metrics.steerable_taps import FOUR_ORIENTATIONS
 
 OBSERVER = vision.Observer(
@@ -41,12 +39,16 @@ FREQUENCIES = (0.1172, 0.2344, 0.4688, 0.9375, 1.875, 3.75, 7.5, 15, 30, 60)
 WEIGHTS_2_2_0 = (0.0002, 0.0002, 0.0003, 0.0003, 0.0398, 0.2690, 0.2142, 0.2832, 0.2832, 0.2832)
 WEIGHTS_2_2_1 = (0, 0, 0.0003, 0.0003, 0.0398, 0.2690, 0.2142, 0.2832, 0.2832, 0)
 LEAST_ERROR = 1e-12
-Vector = Float[Array, " bands"]
+EXCITATION = 10**0.544068
+"""The exponent of a difference in the transducer."""
+PSYCHOMETRIC_SLOPE = 3.5
+SMALLEST = len(FOUR_ORIENTATIONS.low)
 
 
-def _band_errors(test: Image, reference: Image, ppd: float) -> tuple[Vector, list[float]]:
-    """The visible error of each band and orientation, and its cycles a degree."""
-    vision.check_ppd(ppd)
+def _visible_bands(
+    test: ImageArray, reference: ImageArray, ppd: Scalar
+) -> tuple[list[vision.Band], Scalar]:
+    """Each band's masked difference, and a factor that is NaN if the images cannot be scored."""
     images = jnp.moveaxis(jnp.stack([test, reference]), -1, 1)
 
     def see(channels: Array) -> tuple[Array, list[vision.Band]]:
@@ -67,8 +69,7 @@ def _band_errors(test: Image, reference: Image, ppd: float) -> tuple[Vector, lis
         return vision.fourier_filter(base[0], gain, constant_values=bands[-1][1].mean())[None]
 
     bands = [*bands[:-1], jax.vmap(weigh_base)(bands[-1], adaptation)]
-    log_luminance, mask = vision.mean_log_luminance(adaptation), vision.changed(*images)
-    errors, exponent = [], 10**0.49576
+    log_luminance, visible, exponent = vision.mean_log_luminance(adaptation), [], 10**0.49576
     for index, (own, beside) in enumerate(vision.masking(*([b[i] for b in bands] for i in (0, 1)))):
         shape, sensitivity = own.shape[1:], jnp.ones(())
         if index < len(bands) - 1:
@@ -76,38 +77,62 @@ def _band_errors(test: Image, reference: Image, ppd: float) -> tuple[Vector, lis
         maskers = ((0.189065, own), (0.449199, sum(own) - own), (1.52512, beside))
         noise = 2**index * sum(10**k * power(m * sensitivity, exponent) for k, m in maskers)
         difference = bands[index][0] - bands[index][1]
-        visible = 2**index * vision.masked_difference(difference, sensitivity, noise, 10**0.544068)
-        energy = jnp.sum((visible * resize_cubic(mask, shape)) ** 2, (1, 2))
-        errors.append(power(energy, 0.5) / np.prod(shape))
-    return jnp.concatenate(errors), np.repeat(cycles, [len(e) for e in errors]).tolist()
+        visible.append(vision.masked_difference(difference, sensitivity, noise, EXCITATION))
+    # The glare spreads a pixel that is not finite, or that overflows, over the whole base band.
+    return visible, nan_unless_finite(jnp.ones(()), bands[-1])
 
 
-@partial(jax.jit, static_argnames="ppd")
+def _qualities(test: ImageArray, reference: ImageArray, ppd: Scalar) -> tuple[Scalar, Scalar]:
+    """Q and Q_MOS, which differ only in how they pool, and so share a program."""
+    visible, validity = _visible_bands(test, reference, ppd)
+    mask = vision.changed(*(jnp.moveaxis(image, -1, 0) for image in (test, reference)))
+
+    def band_errors(index: int, band: vision.Band) -> Array:
+        energy = jnp.sum((2**index * band * resize_cubic(mask, band.shape[1:])) ** 2, (1, 2))
+        return power(energy, 0.5) / band[0].size
+
+    errors = validity * jnp.concatenate([band_errors(*numbered) for numbered in enumerate(visible)])
+    cycles = ppd / np.repeat(2.0 ** np.arange(1, len(visible) + 1), [len(b) for b in visible])
+    old, new = (
+        jnp.interp(cycles, np.array(FREQUENCIES), np.array(weights))
+        for weights in (WEIGHTS_2_2_0, WEIGHTS_2_2_1)
+    )
+    pooled = jnp.mean(old * jnp.log(errors + LEAST_ERROR))
+    quality = 100 - jnp.sum(new * jnp.log1p(errors / LEAST_ERROR))
+    return quality, 100 * jax.nn.sigmoid(-3.455 * (pooled + 0.8886))
+
+
+def _detection(test: ImageArray, reference: ImageArray, ppd: Scalar) -> Plane:
+    visible, validity = _visible_bands(test, reference, ppd)
+    contrast = vision.detectable_contrast(
+        visible, FOUR_ORIENTATIONS, PSYCHOMETRIC_SLOPE / EXCITATION
+    )
+    pooled = contrast * (contrast.sum() / (contrast.max() + LEAST_ERROR))
+    return -jnp.expm1(np.log(0.5) * pooled) * validity
+
+
 def hdrvdp2(test: ArrayLike, reference: ArrayLike, *, ppd: float = 30) -> Scores:
     """The quality Q of HDR-VDP 2.2.1: 100 for identical images, lower for worse.
 
-    Images are linear Rec.709 or grey, in cd/m², seen at `ppd` pixels a degree.
+    Images are linear Rec.709 or grey, in cd/m², seen at `ppd` pixels a degree. Only pixels that
+    differ by over a thousandth count. The score jumps, with no derivative, where one crosses that.
     """
-
-    def one(test: Image, reference: Image) -> Scalar:
-        errors, cycles = _band_errors(test, reference, ppd)
-        weights = np.interp(cycles, FREQUENCIES, WEIGHTS_2_2_1)
-        return 100 - jnp.sum(weights * jnp.log1p(errors / LEAST_ERROR))
-
-    return each_pair(one, test, reference, smallest=len(FOUR_ORIENTATIONS.low))
+    return each_pair(_qualities, test, reference, vision.checked_ppd(ppd), smallest=SMALLEST)[0]
 
 
-@partial(jax.jit, static_argnames="ppd")
 def hdrvdp2_mos(test: ArrayLike, reference: ArrayLike, *, ppd: float = 30) -> Scores:
     """The Q_MOS of HDR-VDP 2.2.0, from 0 to 100, which the paper reports and 2.2.1 withdrew.
 
-    It takes what `hdrvdp2` takes, but the two scales are not interchangeable.
+    It takes what `hdrvdp2` takes, and jumps as it does. The two scales are not interchangeable.
     """
+    return each_pair(_qualities, test, reference, vision.checked_ppd(ppd), smallest=SMALLEST)[1]
 
-    def one(test: Image, reference: Image) -> Scalar:
-        errors, cycles = _band_errors(test, reference, ppd)
-        weights = np.interp(cycles, FREQUENCIES, WEIGHTS_2_2_0)
-        quality = jnp.mean(weights * jnp.log(errors + LEAST_ERROR))
-        return 100 * jax.nn.sigmoid(-3.455 * (quality + 0.8886))
 
-    return each_pair(one, test, reference, smallest=len(FOUR_ORIENTATIONS.low))
+def hdrvdp2_map(
+    test: ArrayLike, reference: ArrayLike, *, ppd: float = 30
+) -> Float[Array, "*batch height width"]:
+    """The probability that the difference is seen at each pixel: HDR-VDP 2.2.1's `P_map`.
+
+    It takes what `hdrvdp2` takes. Its largest value is the authors' `P_det`.
+    """
+    return each_pair(_detection, test, reference, vision.checked_ppd(ppd), smallest=SMALLEST)

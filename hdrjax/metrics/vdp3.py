@@ -1,19 +1,19 @@
-"""HDR-VDP 3.0.7's quality task (Mantiuk, Hammou and Hanji, 2023), for its observer aged 24."""
+"""HDR-VDP 3.0.7 (Mantiuk, Hammou and Hanji, 2023), for its observer aged 24."""
 
 import math
-from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, ArrayLike
+from jaxtyping import Array, ArrayLike, Float
 
 from hdrjax.colour.primaries import mix
 from hdrjax.core.filters import gaussian_taps, resize_cubic, separable
 from hdrjax.core.shapes import Plane, Scalar
 from hdrjax.core.statistics import power
 from hdrjax.metrics import vision
-from hdrjax.metrics.pairs import Image, Scores, each_pair
+from hdrjax.metrics.pairs import ImageArray, Scores, each_pair, infinite_to_nan, nan_unless_finite
 from hdrjax.metrics.steerable_taps import ONE_ORIENTATION
 
 OBSERVER = vision.Observer(
@@ -45,15 +45,20 @@ RECEPTORS = {
     ],
 }
 """What the L cones, the M cones and the rods get from D65, and from that display's channels."""
+EXCITATION = 10**0.3424
+"""The exponent of a difference in the transducer."""
+PSYCHOMETRIC_SLOPE = 10**0.34
+ADAPTATION_DEGREES, SUMMATION_DEGREES = 10**-0.781367, 10**-0.502280453708
+"""The sigmas of the area that the eye adapts to, and of that over which probabilities add."""
+SMALLEST = len(ONE_ORIENTATION.low)
 
 
-def _log_adaptation(luminance: Plane, ppd: float) -> Plane:
+def _blur(plane: Plane, sigma: float, edges: str) -> Plane:
     """The authors' two blurs treat the edges differently, so both are needed to agree with them."""
-    sigma, logs = 10**-0.781367 * ppd, jnp.log(jnp.maximum(luminance, 1e-6))
     if sigma < 4.3:
-        return separable(logs, gaussian_taps(sigma, int(6 * sigma + 0.5) // 2))
+        return separable(plane, gaussian_taps(sigma, int(6 * sigma + 0.5) // 2), edges=edges)
     return vision.fourier_filter(
-        logs, lambda f: jnp.exp(-2 * (np.pi * sigma * f) ** 2), mode="edge"
+        plane, lambda f: jnp.exp(-2 * (np.pi * sigma * f) ** 2), mode=edges
     )
 
 
@@ -73,16 +78,17 @@ def _base_sensitivity(difference: Plane, log_luminance: Plane, cycles: float) ->
     return OBSERVER.sensitivity(frequency, level) / vision.optical_transfer(frequency)
 
 
-def _quality(test: Image, reference: Image, ppd: float) -> Scalar:
-    vision.check_ppd(ppd)
+def _compare(test: ImageArray, reference: ImageArray, ppd: float) -> tuple[Scalar, Plane]:
     images = jnp.moveaxis(jnp.stack([test, reference]), -1, 1)
     if test.shape[-1] == 3:
-        images = jnp.maximum(jnp.stack(mix(TO_DISPLAY, jnp.unstack(images, axis=1)), 1), 1e-6)
+        native = jnp.stack(mix(TO_DISPLAY, jnp.unstack(images, axis=1)), 1)
+        images = jnp.maximum(infinite_to_nan(native), 1e-6)
 
     def see(channels: Array) -> tuple[Plane, list[vision.Band]]:
         retina = vision.glare(channels, ppd, mode="symmetric")
         receptors = [jnp.clip(x, 1e-8, 1e10) for x in mix(RECEPTORS[len(retina)], list(retina))]
-        log_adaptation = _log_adaptation(receptors[0] + receptors[1], ppd)
+        logs = jnp.log(jnp.maximum(receptors[0] + receptors[1], 1e-6))
+        log_adaptation = _blur(logs, ADAPTATION_DEGREES * ppd, "edge")
         gain = _pupil_gain(log_adaptation, ppd)
         response = OBSERVER.respond(*(gain * light for light in receptors))
         levels = math.ceil(math.log2(ppd)) - 2
@@ -91,7 +97,7 @@ def _quality(test: Image, reference: Image, ppd: float) -> Scalar:
 
     adaptation, bands = jax.lax.map(see, images)
     log_luminance, mask = vision.mean_log_luminance(adaptation), vision.changed(*images)
-    errors, exponent = [], 10**0.108934275615
+    visible, exponent = [], 10**0.108934275615
     for index, (own, beside) in enumerate(vision.masking(*([b[i] for b in bands] for i in (0, 1)))):
         shape, cycles = own.shape[1:], ppd / 2 ** (index + 1)
         difference = bands[index][0] - bands[index][1]
@@ -103,15 +109,56 @@ def _quality(test: Image, reference: Image, ppd: float) -> Scalar:
         noise = 10**1.41846291721 * power(own, exponent) + 10**0.136877512403 * power(
             beside, exponent
         )
-        visible = vision.masked_difference(difference, sensitivity, noise, 10**0.3424)
-        errors.append(power(power(abs(visible * resize_cubic(mask, shape)), 0.8).mean(), 1 / 0.8))
+        visible.append(vision.masked_difference(difference, sensitivity, noise, EXCITATION))
+    # The glare spreads a pixel that is not finite, or that overflows, over the whole base band.
+    validity = nan_unless_finite(jnp.ones(()), bands[-1])
+    return validity * _quality(visible, mask), validity * _detection(visible, ppd)
+
+
+def _quality(visible: list[vision.Band], mask: Plane) -> Scalar:
+    counted = (abs(band * resize_cubic(mask, band.shape[1:])) for band in visible)
+    errors = [power(power(band, 0.8).mean(), 1 / 0.8) for band in counted]
     return 10 - 0.52 * power(jnp.log1p(np.exp(4) * jnp.stack(errors).mean()), 1.2812)
 
 
-@partial(jax.jit, static_argnames="ppd")
+def _detection(visible: list[vision.Band], ppd: float) -> Plane:
+    contrast = vision.detectable_contrast(visible, ONE_ORIENTATION, PSYCHOMETRIC_SLOPE / EXCITATION)
+    # The authors' floor under the chance of a miss makes their map dip just below 0; ours stops.
+    log_missed = jnp.log(jnp.exp2(-contrast) + 1e-4)
+    return jnp.maximum(-jnp.expm1(_blur(log_missed, SUMMATION_DEGREES * ppd, "constant")), 0)
+
+
+def _parts(test: ImageArray, reference: ImageArray, *, ppd: float, kept: int | None) -> Any:
+    """XLA leaves out the work of a part that is not kept."""
+    both = _compare(test, reference, ppd)
+    return both if kept is None else both[kept]
+
+
+def _run(test: ArrayLike, reference: ArrayLike, ppd: float, kept: int | None) -> Any:
+    ppd = vision.checked_ppd(ppd)
+    return each_pair(_parts, test, reference, smallest=SMALLEST, ppd=ppd, kept=kept)
+
+
 def hdrvdp3(test: ArrayLike, reference: ArrayLike, *, ppd: float = 30) -> Scores:
     """The quality of HDR-VDP 3.0.7 in just objectionable differences: 10 for identical images.
 
-    Images are linear Rec.709 or grey, in cd/m², seen at `ppd` pixels a degree.
+    Images are linear Rec.709 or grey, in cd/m², seen at `ppd` pixels a degree. The score jumps,
+    with no derivative, where a pixel's difference crosses a thousandth, and where another
+    frequency becomes the strongest in the base band's difference.
     """
-    return each_pair(partial(_quality, ppd=ppd), test, reference, smallest=len(ONE_ORIENTATION.low))
+    return _run(test, reference, ppd, 0)
+
+
+def hdrvdp3_map(
+    test: ArrayLike, reference: ArrayLike, *, ppd: float = 30
+) -> Float[Array, "*batch height width"]:
+    """The probability that the difference is seen at each pixel: HDR-VDP 3.0.7's `P_map`.
+
+    It takes what `hdrvdp3` takes. The task is the authors' "side-by-side".
+    """
+    return _run(test, reference, ppd, 1)
+
+
+def hdrvdp3_with_map(test: ArrayLike, reference: ArrayLike, *, ppd: float) -> tuple[Scores, Array]:
+    """`hdrvdp3` and `hdrvdp3_map`, for little more than the cost of one."""
+    return _run(test, reference, ppd, None)

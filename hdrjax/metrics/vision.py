@@ -19,10 +19,13 @@ Band = Float[Array, "orientations height width"]
 Planes = Float[Array, "channels height width"]
 
 
-def check_ppd(ppd: float) -> None:
+def checked_ppd(ppd: float) -> float:
     """At 4 pixels a degree or fewer, version 3's pyramid has no level."""
     if not 4 < ppd < 1e4:
-        raise InputError(f"ppd, the pixels in a degree of view, must be above 4, not {ppd}")
+        raise InputError(
+            f"ppd, the pixels in a degree of view, must be between 4 and 10,000, not {ppd}"
+        )
+    return float(ppd)
 
 
 def frequencies(height: int, width: int) -> Float[Array, "height half_width"]:
@@ -45,7 +48,7 @@ def optical_transfer(frequency: float | Array) -> Array:
     return jnp.asarray(sum(weight * jnp.exp(-decay * frequency) for weight, decay in terms))
 
 
-def glare(channels: Planes, ppd: float, **padding: Any) -> Planes:
+def glare(channels: Planes, ppd: float | Array, **padding: Any) -> Planes:
     """Scatter light as the eye does. Channels go in turn, since a transform takes much memory."""
 
     def scatter(plane: Plane) -> Plane:
@@ -93,7 +96,7 @@ class Observer(NamedTuple):
         return c4 * power(rise, c3 / 2) / jnp.sqrt(1 + power(c1 * frequency, c2))
 
     def sensitivity_map(
-        self, frequency: float, log_luminance: Plane, shape: Sequence[int]
+        self, frequency: float | Array, log_luminance: Plane, shape: Sequence[int]
     ) -> Plane:
         """`sensitivity` at each pixel of a band."""
         table = self.sensitivity(frequency, jnp.linspace(-5, 5, 256))
@@ -115,6 +118,27 @@ def decompose(plane: Plane, filters: Filters, *, most_levels: int = 99) -> list[
     return [*bands, plane[None] / 2 ** len(bands)]
 
 
+def recompose(bands: list[Band], filters: Filters) -> Plane:
+    """Undo `decompose`, as nearly as its filters allow."""
+
+    def convolve(plane: Plane, taps: np.ndarray) -> Plane:
+        return correlate(plane, taps[None, ::-1, ::-1])[0]
+
+    plane = bands[-1][0] * 2 ** (len(bands) - 1)
+    for index in range(len(bands) - 2, 0, -1):
+        spaced = jnp.zeros_like(bands[index][0]).at[::2, ::2].set(plane)
+        details = sum(map(convolve, bands[index], filters.bands))
+        plane = convolve(spaced, filters.low) + 2**index * details
+    return convolve(plane, filters.first_low) + convolve(bands[0][0], filters.high)
+
+
+def detectable_contrast(visible: list[Band], filters: Filters, exponent: float) -> Plane:
+    """Pool each band's signed, masked difference into one plane, in which 1 is the threshold."""
+    return abs(
+        recompose([jnp.sign(band) * power(abs(band), exponent) for band in visible], filters)
+    )
+
+
 def masking(test: list[Band], reference: list[Band]) -> list[tuple[Band, Band]]:
     """For each band, the contrast that both images have in it, and in the bands beside it."""
     smooth = jax.vmap(partial(separable, taps=[1 / 3] * 3, edges="constant"))
@@ -130,9 +154,8 @@ def masking(test: list[Band], reference: list[Band]) -> list[tuple[Band, Band]]:
 
 def masked_difference(difference: Band, sensitivity: Array, noise: Band, exponent: float) -> Band:
     """The transducer, rearranged so that no power of a low sensitivity leaves float32."""
-    return power(abs(difference) * sensitivity, exponent) / jnp.hypot(
-        1, noise * power(sensitivity, exponent)
-    )
+    excitation = jnp.sign(difference) * power(abs(difference) * sensitivity, exponent)
+    return excitation / jnp.hypot(1, noise * power(sensitivity, exponent))
 
 
 def changed(test: Planes, reference: Planes) -> Plane:

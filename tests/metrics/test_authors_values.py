@@ -19,16 +19,16 @@ def stretched(test, scene, ppd):
 
 
 COLUMNS = {
-    "hdrvdp221_q": (metrics.hdrvdp2, 0.05),
-    "hdrvdp221_q_aligned": (stretched, 0.05),
-    "hdrvdp220_q_mos": (metrics.hdrvdp2_mos, 0.2),
-    "hdrvdp307_q_jod": (metrics.hdrvdp3, 0.005),
-    "pu21_psnr": (lambda *pair, ppd: metrics.pu21_psnr(*pair), 0.02),
-    "pu21_ssim": (lambda *pair, ppd: metrics.pu21_ssim(*pair), 0.0005),
-    "crf_pu21_psnr": (corrected(metrics.pu21_psnr), 0.05),
-    "crf_pu21_ssim": (corrected(metrics.pu21_ssim), 0.0005),
-    "tmqi_q": (lambda *pair, ppd: metrics.tmqi(*pair), 0.001),
-    "ssim_valid": (lambda *pair, ppd: metrics.ssim(*pair), 0.0005),
+    "hdrvdp221_q": (metrics.hdrvdp2, 6e-4),
+    "hdrvdp221_q_aligned": (stretched, 6e-4),
+    "hdrvdp220_q_mos": (metrics.hdrvdp2_mos, 6e-4),
+    "hdrvdp307_q_jod": (metrics.hdrvdp3, 6e-5),
+    "pu21_psnr": (lambda *pair, ppd: metrics.pu21_psnr(*pair), 5e-5),
+    "pu21_ssim": (lambda *pair, ppd: metrics.pu21_ssim(*pair), 4e-6),
+    "crf_pu21_psnr": (corrected(metrics.pu21_psnr), 5e-4),
+    "crf_pu21_ssim": (corrected(metrics.pu21_ssim), 4e-6),
+    "tmqi_q": (lambda *pair, ppd: metrics.tmqi(*pair), 3e-5),
+    "ssim_valid": (lambda *pair, ppd: metrics.ssim(*pair), 4e-6),
 }
 
 

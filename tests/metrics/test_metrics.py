@@ -1,8 +1,10 @@
-from functools import partial
+import gc
+from functools import lru_cache, partial
 
 import images
 import jax
 import jax.numpy as jnp
+import metric_cases
 import numpy as np
 import pytest
 from hypothesis import given
@@ -12,38 +14,83 @@ from scipy.ndimage import gaussian_filter
 
 from hdrjax import InputError, metrics
 from hdrjax.colour.transfer import encode_pu21
+from hdrjax.core import executor
 from hdrjax.core.statistics import order_statistics
 
 SCENE = 200 * images.scene(19, 21)
-NOISE = np.random.default_rng(0).normal(size=SCENE.shape).astype(np.float32)
-WORSENING = np.stack([SCENE * 2 ** (amount * NOISE) for amount in (0, 0.05, 0.5)])
+CODES, OTHER_CODES = (images.photo(19, 21, seed) for seed in (0, 1))
 
 
-@pytest.mark.parametrize(
-    ("metric", "perfect"),
-    [
-        (metrics.hdrvdp2, 100),
-        (metrics.hdrvdp3, 10),
-        (metrics.pu21_ssim, 1),
-        (metrics.mu_law_ssim, 1),
-        (lambda *pair: -metrics.pu21_mse(*pair), 0),
-    ],
-)
-def test_scores_fall_with_noise_and_can_be_losses(metric, perfect):
-    scores, gradients = jax.jit(jax.vmap(jax.value_and_grad(metric), (0, None)))(WORSENING, SCENE)
-    assert scores[0] == pytest.approx(perfect, abs=1e-5)
-    assert scores[0] > scores[1] > scores[2]
-    assert np.isfinite(gradients).all()
-    assert np.sum(gradients[2] * (SCENE - WORSENING[2])) > 0
+class Tensor:
+    """Another library's array, which offers only DLPack."""
+
+    def __init__(self, array):
+        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
 
 
-@pytest.mark.parametrize(
-    "name", ["hdrvdp2_mos", "pu21_psnr", "mu_law_psnr", "tone_mapped_psnr", "tone_mapped_ssim"]
-)
-def test_a_batch_gets_one_score_an_image(name):
-    scores = getattr(metrics, name)(WORSENING, np.stack([SCENE] * 3))
-    assert scores.shape == (3,)
-    assert scores[0] > scores[1] > scores[2]
+@pytest.mark.parametrize("name", metrics.__all__)
+def test_tensors_are_taken_and_a_batch_gets_one_result_an_image(name):
+    batch = np.full((2, 3, 161, 162, 1) if name == "tmqi" else (2, 3, 17, 18, 1), 0.5, np.float32)
+    arguments = [Tensor(batch)] * (1 if name == "stretch_percentiles" else 2)
+    axes = 5 if name in ("correct_response", "stretch_percentiles") else 4 if name.endswith("_map") else 2
+    assert jax.eval_shape(lambda: getattr(metrics, name)(*arguments)).shape == batch.shape[:axes]
+
+
+@pytest.mark.parametrize("metric", [metrics.psnr, metrics.ssim])
+def test_codes_score_alike_in_any_type(metric):
+    expected = float(metric(CODES / 255, OTHER_CODES / 255))
+    if metric is metrics.psnr:
+        by_hand = 10 * np.log10(255**2 / np.mean((1.0 * CODES - OTHER_CODES) ** 2))
+        assert expected == pytest.approx(by_hand, abs=1e-4)
+    for score in (
+        metric(CODES, OTHER_CODES),
+        metric(CODES, OTHER_CODES, peak=1),
+        metric(CODES, OTHER_CODES, peak=255),
+        metric(CODES / 255, np.uint16(OTHER_CODES) * 257),
+        metric(np.uint16(CODES) * 4, np.uint16(OTHER_CODES) * 4, peak=1020),
+        metric(np.int64(CODES), 1.0 * OTHER_CODES, peak=255),
+    ):
+        assert score == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("metric", [metrics.psnr, metrics.ssim, metrics.tmqi])
+def test_codes_of_unknown_white_are_refused(metric):
+    codes = images.photo(161, 161)
+    for pair in ([np.int64(codes)] * 2, [np.float32(codes)] * 2, [codes + 0.5, codes]):
+        with pytest.raises(InputError, match="codes"):
+            metric(*pair)
+
+
+def test_codes_cast_to_floats_on_a_device_give_nan():
+    assert np.isnan(metrics.psnr(jnp.float32(CODES), jnp.float32(OTHER_CODES)))
+
+
+def test_the_programs_of_old_sizes_are_freed(monkeypatch):
+    monkeypatch.setattr(executor, "_program", lru_cache(2)(executor._program.__wrapped__))
+
+    def programs():
+        gc.collect()
+        return len(jax.devices()[0].client.live_executables())
+
+    def run(widths):
+        for width in widths:
+            metrics.psnr(*[jax.device_put(np.ones((2, width), np.float32))] * 2, peak=1)
+        return programs()
+
+    full = run([1, 2])
+    assert run([3, 4, 5]) <= full
+
+
+def test_a_long_clip_is_held_a_few_frames_at_a_time():
+    frames, held = metric_cases.flicker(10, 8, 9)[1], []
+
+    def clip():
+        for frame in np.tile(frames, (3, 1, 1, 1)):
+            held.append(len(jax.live_arrays()))
+            yield frame
+
+    assert metrics.cvvdp(clip(), clip(), fps=24) == pytest.approx(10)
+    assert max(held[30:]) <= max(held[:30])
 
 
 def test_known_values():
@@ -64,14 +111,6 @@ def test_ssim_equals_the_papers_formula():
     top = (2 * mx * my + 1e-4) * (2 * (mean(x * y) - mx * my) + 9e-4)
     bottom = (mx**2 + my**2 + 1e-4) * (mean(x * x + y * y) - mx**2 - my**2 + 9e-4)
     assert metrics.ssim(x, y) == pytest.approx((top / bottom)[5:-5, 5:-5].mean(), abs=1e-5)
-
-
-def test_tmqi_prefers_a_good_picture_at_any_scale():
-    scene = images.scene(161, 170)
-    pictures = np.stack([images.to_codes(scene * gain) for gain in (1, 1, 1e-3)])
-    scores = metrics.tmqi(pictures, np.stack([scene, scene * 1e20, scene])).tolist()
-    assert scores[0] == pytest.approx(scores[1], abs=1e-3)
-    assert 1 > scores[0] > scores[2] + 0.1
 
 
 def test_response_correction_undoes_a_curve_and_a_cast():
@@ -102,6 +141,11 @@ def test_order_statistics_equal_a_sort(values):
         (metrics.tmqi, [(160, 200)] * 2, "too small.*161"),
         (metrics.ssim, [(3, 20, 20)] * 2, "1 or 3"),
         (partial(metrics.hdrvdp3, ppd=0), [(20, 20)] * 2, "ppd"),
+        (partial(metrics.psnr, peak=0), [(20, 20)] * 2, "peak"),
+        (metrics.cvvdp, [(3, 20)] * 2, "too small.*4"),
+        (partial(metrics.cvvdp, fps=0), [(2, 9, 9)] * 2, "fps"),
+        (partial(metrics.cvvdp, fps=24), [(2, 9, 9), (3, 9, 9)], "length"),
+        (partial(metrics.cvvdp, fps=24), [(0, 9, 9)] * 2, "no frames"),
     ],
 )
 def test_refusals_name_their_cause(metric, shapes, cause):
