@@ -48,15 +48,15 @@ def check_white(images: Sequence[Any], peak: Any, remedy: str) -> None:
                 raise InputError(f"the floats look like codes, not values in [0, 1]; {remedy}")
 
 
-def with_white_at_1(images: Sequence[Array], peak: float | Array | None) -> list[ImageArray]:
-    """Scale single images. Floats that `check_white` would refuse as NumPy arrays become NaN."""
+def with_white_at_1(image: Array, peak: float | Array | None) -> ImageArray:
+    """One image, scaled by `peak` or else by its type."""
+    values, own = as_floats(image), WHITES.get(image.dtype, 1)
+    return values * (1 / (own if peak is None else jnp.where(peak == 1, own, peak)))
 
-    def gain(image: Array) -> float | Array:
-        own = WHITES.get(image.dtype)
-        if peak is not None:
-            return 1 / jnp.where(peak == 1, own or 1, peak)
-        if own:
-            return 1 / own
-        return jnp.where(_holds_codes(_grid(as_floats(image)), images), np.nan, 1)
 
-    return [as_floats(image) * gain(image) for image in images]
+def nan_if_codes(score: Array, images: Sequence[Array]) -> Array:
+    """What `check_white` refuses in NumPy arrays with no `peak`, for arrays on a device."""
+    for image in images:
+        if image.dtype not in WHITES:
+            score *= jnp.where(_holds_codes(_grid(as_floats(image)), images), np.nan, 1)
+    return score

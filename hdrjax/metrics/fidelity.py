@@ -12,7 +12,7 @@ from hdrjax.colour.primaries import RGB_TO_XYZ, luminance
 from hdrjax.colour.transfer import encode_mu_law, encode_pu21
 from hdrjax.core.executor import run_whole
 from hdrjax.core.shapes import Scalar
-from hdrjax.metrics.codes import check_white, with_white_at_1
+from hdrjax.metrics.codes import check_white, nan_if_codes, with_white_at_1
 from hdrjax.metrics.pairs import (
     ImageArray,
     Scores,
@@ -44,7 +44,8 @@ def _ssim(test: ImageArray, reference: ImageArray) -> Scalar:
 
 
 def _scaled(test: Array, reference: Array, peak: Any, *, formula: Formula) -> Scalar:
-    return formula(*with_white_at_1((test, reference), peak))
+    score = formula(with_white_at_1(test, peak), with_white_at_1(reference, peak))
+    return nan_if_codes(score, (test, reference)) if peak is None else score
 
 
 def _of_encoded(formula: Formula, pair: tuple[Any, Any], peak: float | None) -> Scores:
@@ -80,12 +81,13 @@ def clamped_pu21_error(test: ImageArray, reference: ImageArray) -> Scalar:
 
 def _pu21_loss(test: ImageArray, reference: ImageArray) -> Scalar:
     (low, high), (low_slope, high_slope) = PU21_RANGE, PU21_END_SLOPES
-    under, over = jnp.minimum(reference, low) - test, test - jnp.maximum(reference, high)
-    excess = jnp.maximum(jnp.maximum(low_slope * under, high_slope * over), 0)
-    softened = 2 * excess / (1 + jnp.sqrt(1 + excess * (2 / LINEAR_EXCESS)))
-    return jnp.mean(
-        (_pu21(test) - _pu21(reference) + jnp.where(over > 0, softened, -softened)) ** 2
-    )
+    # On a CPU, `where` is faster than `minimum` and `maximum`.
+    under = jnp.where(reference < low, reference, low) - test
+    over = test - jnp.where(reference > high, reference, high)
+    excess = jnp.where(under > 0, low_slope * under, jnp.where(over > 0, high_slope * over, 0))
+    softened = jnp.sqrt(LINEAR_EXCESS**2 + 2 * LINEAR_EXCESS * excess) - LINEAR_EXCESS
+    error = abs(encode_pu21(test) - _pu21(reference)) + softened
+    return infinite_to_nan(jnp.mean(error**2))
 
 
 def pu21_mse(test: ArrayLike, reference: ArrayLike) -> Scores:

@@ -10,7 +10,7 @@ from hdrjax.core.executor import run_whole
 from hdrjax.core.filters import block_mean, shrink
 from hdrjax.core.shapes import Plane, Scalar
 from hdrjax.core.statistics import power
-from hdrjax.metrics.codes import check_white, with_white_at_1
+from hdrjax.metrics.codes import check_white, nan_if_codes, with_white_at_1
 from hdrjax.metrics.pairs import Scores, as_floats, as_pair, nan_unless_finite
 from hdrjax.metrics.structure import WINDOW, local_moments
 
@@ -42,14 +42,15 @@ def _naturalness(codes: Plane) -> Scalar:
 
 
 def _tmqi(ldr: Array, hdr: Array) -> Scalar:
-    codes, scene = 255 * luminance(*with_white_at_1([ldr], None)), luminance(as_floats(hdr))
+    codes, scene = 255 * luminance(with_white_at_1(ldr, None)), luminance(as_floats(hdr))
     naturalness, fidelity = _naturalness(codes), jnp.ones(())
     scene = (scene - scene.min()) / jnp.maximum(jnp.ptp(scene), 1e-35) * 2.0**32
     for frequency, weight in SCALE_WEIGHTS.items():
         fidelity *= power(_fidelity(codes, scene, frequency), weight)
         codes, scene = shrink(codes, 2), shrink(scene, 2)
     quality = 0.8012 * power(fidelity, 0.3046) + 0.1988 * power(naturalness, 0.7088)
-    return nan_unless_finite(quality, codes, scene)  # every pixel has gone into these small planes
+    # Every pixel has gone into these small planes.
+    return nan_if_codes(nan_unless_finite(quality, codes, scene), [ldr])
 
 
 def tmqi(ldr: ArrayLike, hdr: ArrayLike) -> Scores:

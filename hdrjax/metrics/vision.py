@@ -154,8 +154,9 @@ def masking(test: list[Band], reference: list[Band]) -> list[tuple[Band, Band]]:
 
 def masked_difference(difference: Band, sensitivity: Array, noise: Band, exponent: float) -> Band:
     """The transducer, rearranged so that no power of a low sensitivity leaves float32."""
-    excitation = jnp.sign(difference) * power(abs(difference) * sensitivity, exponent)
-    return excitation / jnp.hypot(1, noise * power(sensitivity, exponent))
+    excitation = power(abs(difference) * sensitivity, exponent)
+    visible = excitation / jnp.hypot(1, noise * power(sensitivity, exponent))
+    return jnp.where(difference < 0, -visible, visible)
 
 
 def changed(test: Planes, reference: Planes) -> Plane:

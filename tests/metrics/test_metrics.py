@@ -32,7 +32,13 @@ class Tensor:
 def test_tensors_are_taken_and_a_batch_gets_one_result_an_image(name):
     batch = np.full((2, 3, 161, 162, 1) if name == "tmqi" else (2, 3, 17, 18, 1), 0.5, np.float32)
     arguments = [Tensor(batch)] * (1 if name == "stretch_percentiles" else 2)
-    axes = 5 if name in ("correct_response", "stretch_percentiles") else 4 if name.endswith("_map") else 2
+    axes = (
+        5
+        if name in ("correct_response", "stretch_percentiles")
+        else 4
+        if name.endswith("_map")
+        else 2
+    )
     assert jax.eval_shape(lambda: getattr(metrics, name)(*arguments)).shape == batch.shape[:axes]
 
 
