@@ -60,6 +60,7 @@ class Image:
         projection: `"equirectangular"` for a whole 360° panorama.
         white_luminance: The cd/m² of a linear value of 1, if the file states it.
         repaired: How many pixels were NaN, infinite or no colour at all in the file.
+        non_finite: How many of those were NaN or infinite.
         base: For an HDR image, the photo that it came from.
         response: For a reconstruction, the light that it gave evenly spaced codes of `base`.
     """
@@ -75,6 +76,7 @@ class Image:
     white_luminance: float | None = None
     metadata: Metadata = Metadata()
     repaired: int = 0
+    non_finite: int = 0
     base: "Image | None" = None
     response: Table | None = None
 

@@ -66,7 +66,8 @@ def _repaired(image: Image) -> Image:
             bad[bad] = ~(np.isfinite(wide).all(-1) & (wide.min(-1) >= -ROUNDING * wide.max(-1)))
     brightest = pixels.max(where=finite, initial=0)
     pixels[bad] = np.nan_to_num(pixels[bad], nan=0).clip(0, brightest)
-    return image.replace(pixels=pixels, repaired=int(np.count_nonzero(bad)))
+    non_finite = int(np.count_nonzero(per_channel(np.logical_or, ~finite)))
+    return image.replace(pixels=pixels, repaired=int(np.count_nonzero(bad)), non_finite=non_finite)
 
 
 def _read(path: PathLike, layer: str | None, *, as_displayed: bool) -> Image:
@@ -124,6 +125,7 @@ def read_rec709(path: PathLike) -> Image:
         transfer="linear",
         white_luminance=image.white_luminance,
         repaired=image.repaired,
+        non_finite=image.non_finite,
     )
 
 
