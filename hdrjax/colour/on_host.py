@@ -63,6 +63,11 @@ def as_rgb(image: Samples) -> Shaped[np.ndarray, "height width 3"]:
     return np.broadcast_to(np.atleast_3d(image), (*image.shape[:2], 3))
 
 
+def packed(image: Samples) -> Samples:
+    """Contiguous, as codecs need it. NumPy alone leaves any stride on an axis of length 1."""
+    return np.ascontiguousarray(image).reshape(-1).reshape(image.shape)
+
+
 def resized(image: Samples, height: int, width: int) -> Pixels:
     """Resample in floats with a triangle filter, which cannot ring."""
     if image.ndim == 3:

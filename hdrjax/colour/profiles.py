@@ -10,7 +10,7 @@ import PIL.Image
 
 from hdrjax.colour import h273, primaries, srgb
 from hdrjax.colour.encodings import RAMP, Encoding, Transfer, decode, power_law
-from hdrjax.colour.on_host import Samples, to_8_bits
+from hdrjax.colour.on_host import Samples, packed, to_8_bits
 
 _SPACES = {1: b"GRAY", 3: b"RGB ", 4: b"CMYK"}
 _CICP = re.compile(rb"cicp\0\0\0\0(.)(.)\0[\0\1]", re.DOTALL)
@@ -45,7 +45,7 @@ def _transform(samples: Samples, profile: bytes, target: bytes) -> Samples:
 
     return np.asarray(
         imagecodecs.cms_transform(
-            np.ascontiguousarray(samples),
+            packed(samples),
             profile,
             target,
             colorspace=profile[16:20].decode().strip().lower(),

@@ -3,7 +3,8 @@
 import numpy as np
 
 from hdrjax.colour import gain_maps
-from hdrjax.colour.gain_maps import Parameters
+from hdrjax.colour.gain_maps import GainMap, Parameters
+from hdrjax.colour.on_host import Codes
 from hdrjax.core.errors import InputError
 from hdrjax.files.exif import Exif
 from hdrjax.files.xmp import Xmp
@@ -69,7 +70,7 @@ def _numbers(xmp: Xmp, namespace: str, name: str, default: float) -> np.ndarray:
         raise UnusableGainMap(f"its gain map's {name} is not a number") from None
 
 
-def from_xmp(xmp: Xmp) -> Parameters | None:
+def _from_xmp(xmp: Xmp) -> Parameters | None:
     """Adobe's properties, which Ultra HDR shares. None as for `from_iso`."""
     if "".join(xmp.values(ADOBE, "BaseRenditionIsHDR")).lower() == "true":
         return None
@@ -79,7 +80,7 @@ def from_xmp(xmp: Xmp) -> Parameters | None:
     return _checked(Parameters(low, high, gamma, below, above, float(capacity[0] or high.max())))
 
 
-def apple_headroom(xmp: Xmp, exif: bytes) -> float:
+def _apple_headroom(xmp: Xmp, exif: bytes) -> float:
     """From the map's own XMP or, before iOS 18, from the photo's maker note."""
     (headroom, *_), note = _numbers(xmp, APPLE, "HDRGainMapHeadroom", 0), Exif(exif).apple_note()
     if 1 <= headroom <= 2**gain_maps.MOST_STOPS:
@@ -87,6 +88,14 @@ def apple_headroom(xmp: Xmp, exif: bytes) -> float:
     if (tag_33 := note.number(note.main, 33)) is None:
         raise UnusableGainMap("the maker note that says how strong its gain map is has been lost")
     return gain_maps.apple_headroom(tag_33, note.number(note.main, 48) or 0)
+
+
+def by_xmp(codes: Codes, xmp: Xmp, exif: bytes, *, is_apples: bool) -> GainMap | None:
+    """A map that has no ISO parameters, from its own XMP and its photo's EXIF."""
+    if is_apples and not xmp.values(ADOBE, "Version"):
+        return gain_maps.apple(codes, _apple_headroom(xmp, exif))
+    parameters = _from_xmp(xmp)
+    return gain_maps.standard(codes, parameters) if parameters else None
 
 
 def _in_order(parameters: Parameters) -> list[float]:

@@ -40,15 +40,15 @@ def _property(heif: Heif, name: int, kind: bytes, start: bytes = b"") -> bytes:
     return next(filter(None, found), b"")
 
 
-def _auxiliaries(heif: Heif, name: int, *kinds: bytes) -> list[int]:
+def _alphas(heif: Heif, name: int) -> list[int]:
     found = heif.referring_to(name, b"auxl").items()
-    return [each for each, item in found if item.property(b"auxC")[4:].startswith(kinds)]
+    return [each for each, item in found if item.property(b"auxC")[4:].startswith(_ALPHA_NAMES)]
 
 
 def _alone(heif: Heif, name: int) -> bytes:
     """A file of one image and its alpha: not turned, and with no metadata that could be faulty."""
     items, is_avif = {}, bool(_property(heif, name, b"av1C"))
-    for each in (name, *_auxiliaries(heif, name, *_ALPHA_NAMES)):
+    for each in (name, *_alphas(heif, name)):
         unwanted = {*_TURNS, b"clap" if is_avif else b"", b"auxC" if each == name else b""}
         properties = [own for own in heif.items[each].properties if own.kind not in unwanted]
         items[each] = dataclasses.replace(heif.items[each], properties=properties)
@@ -163,10 +163,11 @@ def read(content: bytes) -> Image:
 
 
 def _gain_map_items(heif: Heif) -> tuple[list[int], list[int]]:
-    """The items that pair the main image with an ISO gain map, and Apple's gain maps."""
+    """The items that pair the main image with an ISO gain map, and gain maps of other kinds."""
     pairs = [n for n, item in heif.referring_to(heif.main, b"dimg").items() if item.kind == b"tmap"]
     pairs = [n for n in pairs if len(_inputs(heif, n)) == 2 and _inputs(heif, n)[0] == heif.main]
-    return pairs, _auxiliaries(heif, heif.main, gain_map_tags.APPLE_NAME)
+    extras = heif.referring_to(heif.main, b"auxl").items()
+    return pairs, [n for n, item in extras if b":aux:hdrgainmap" in item.property(b"auxC")]
 
 
 def holds_hdr(content: bytes) -> bool:
@@ -178,7 +179,7 @@ def holds_hdr(content: bytes) -> bool:
 
 def read_gain_map(content: bytes, image: Image) -> GainMap | None:
     heif = _parse(content)
-    pairs, apples = _gain_map_items(heif)
+    pairs, others = _gain_map_items(heif)
 
     def codes_of(name: int) -> Codes:
         """A map that has no turns of its own lies as its photo does."""
@@ -193,8 +194,8 @@ def read_gain_map(content: bytes, image: Image) -> GainMap | None:
         other = None if stated[1] else profiles.encoding_of(profile) or coded
         codes = codes_of(_inputs(heif, pairs[0])[1])
         return gain_maps.standard(codes, stated[0], other.primaries if other else None)
-    if apples:
-        xmp = Xmp(_descriptions(heif, apples[0])[1])
-        headroom = gain_map_tags.apple_headroom(xmp, image.metadata.exif)
-        return gain_maps.apple(codes_of(apples[0]), headroom)
-    return None
+    if not others:
+        return None
+    xmp = Xmp(_descriptions(heif, others[0])[1])
+    is_apples = gain_map_tags.APPLE_NAME in heif.items[others[0]].property(b"auxC")
+    return gain_map_tags.by_xmp(codes_of(others[0]), xmp, image.metadata.exif, is_apples=is_apples)

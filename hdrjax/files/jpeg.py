@@ -10,7 +10,7 @@ from hdrjax.colour import gain_maps, primaries, profiles
 from hdrjax.colour.encodings import is_named
 from hdrjax.colour.gain_maps import GainMap, Parameters
 from hdrjax.colour.image import Image, Metadata
-from hdrjax.colour.on_host import Codes, as_rgb
+from hdrjax.colour.on_host import Codes, as_rgb, packed
 from hdrjax.core.errors import InputError
 from hdrjax.files import bitmaps, gain_map_tags, metadata
 from hdrjax.files import jpeg_segments as parts
@@ -78,19 +78,15 @@ def read_gain_map(content: bytes, image: Image) -> GainMap | None:
             return None
         other = None if stated[1] else profiles.encoding_of(found.profile())
         return gain_maps.standard(codes, stated[0], other.primaries if other else None)
-    if gain_map_tags.APPLE_NAME in found.xmp()[0] and not xmp.values(
-        gain_map_tags.ADOBE, "Version"
-    ):
-        return gain_maps.apple(codes, gain_map_tags.apple_headroom(xmp, image.metadata.exif))
-    parameters = gain_map_tags.from_xmp(xmp)
-    return gain_maps.standard(codes, parameters) if parameters else None
+    is_apples = gain_map_tags.APPLE_NAME in found.xmp()[0]
+    return gain_map_tags.by_xmp(codes, xmp, image.metadata.exif, is_apples=is_apples)
 
 
 def _compress(codes: Codes, subsampling: str) -> Jpeg:
     import imagecodecs
 
     sampling = subsampling if codes.ndim == 3 else None
-    content = imagecodecs.jpeg8_encode(np.ascontiguousarray(codes), QUALITY, subsampling=sampling)
+    content = imagecodecs.jpeg8_encode(packed(codes), QUALITY, subsampling=sampling)
     return parts.parse(bytes(content))
 
 

@@ -6,7 +6,7 @@ from jaxtyping import ArrayLike
 from hdrjax.colour import encodings, primaries, profiles
 from hdrjax.colour.encodings import Transfer
 from hdrjax.colour.image import Image
-from hdrjax.colour.on_host import with_depth
+from hdrjax.colour.on_host import packed, with_depth
 from hdrjax.core.errors import InputError
 from hdrjax.core.shapes import as_array, check_codes
 from hdrjax.files import bitmaps, jpeg, metadata, screens, tiff
@@ -73,4 +73,4 @@ def write_photo(path: PathLike, encoded: ArrayLike | Image, *, keep_location: bo
                 return tiff.write_tiff(file, codes, xmp=xmp, profile=profile)
             encode = bitmaps.encode_png if suffix == ".png" else bitmaps.encode_webp
             exif = metadata.exif_for(photo, keep_location=keep_location)
-            file.write(encode(np.ascontiguousarray(codes), exif, xmp, profile))
+            file.write(encode(packed(codes), exif, xmp, profile))

@@ -8,7 +8,7 @@ import numpy as np
 
 from hdrjax.colour import gamut, primaries
 from hdrjax.colour.image import Image
-from hdrjax.colour.on_host import as_rgb
+from hdrjax.colour.on_host import as_rgb, packed
 from hdrjax.core.errors import InputError
 from hdrjax.files.formats import check_size
 
@@ -70,7 +70,7 @@ def write_radiance(file: BinaryIO, image: Image) -> None:
 
     # The format has no sign, and its largest exponent is just short of float32's.
     light = gamut.convert(image.on_black().pixels, image.primaries, image.primaries)
-    pixels = np.ascontiguousarray(as_rgb(light).clip(0, 1e38))
+    pixels = packed(as_rgb(light).clip(0, 1e38))
     encoded = imagecodecs.rgbe_encode(pixels)
     second_line = encoded.index(b"\n") + 1
     file.write(encoded[:second_line])

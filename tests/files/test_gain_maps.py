@@ -64,17 +64,19 @@ def heif(pixels, codec):
     return heif_items.parse(file.getvalue())
 
 
-def with_map(codec, *, is_apple=False):
+def with_map(codec, kind=None):
     photo, gains = heif(PHOTO, codec), heif(MAP, codec)
     photo.items[50] = gains.items[gains.main]
-    if is_apple:
-        photo.items[50].properties.append(Property(b"auxC", bytes(4) + APPLE_NAME + b"\0"))
+    if kind:
+        photo.items[50].properties.append(Property(b"auxC", bytes(4) + kind + b"\0"))
         photo.items[50].references[b"auxl"] = [photo.main]
-        photo.items[51] = Item(
-            b"Exif", b"\0\0\0\6" + apple_exif(), references={b"cdsc": [photo.main]}
-        )
+    if kind == APPLE_NAME:
+        tags = Item(b"Exif", b"\0\0\0\6" + apple_exif(), references={b"cdsc": [photo.main]})
+    elif kind:
+        tags = Item(b"mime", ADOBE, heif_items.XMP_TYPE, references={b"cdsc": [50]})
     else:
-        photo.items[51] = Item(b"tmap", b"\0" + ISO, references={b"dimg": [photo.main, 50]})
+        tags = Item(b"tmap", b"\0" + ISO, references={b"dimg": [photo.main, 50]})
+    photo.items[51] = tags
     return heif_items.assemble(photo)
 
 
@@ -95,7 +97,8 @@ FILES = {
     ),
     "ISO AVIF": (lambda: with_map("avif"), BY_ISO),
     "ISO HEIC": (lambda: with_map("heic"), BY_ISO),
-    "Apple HEIC": (lambda: with_map("heic", is_apple=True), LIGHT * (1 + 3 * SHARE)),
+    "Adobe AVIF": (lambda: with_map("avif", b"urn:com:photo:aux:hdrgainmap"), BY_ADOBE),
+    "Apple HEIC": (lambda: with_map("heic", APPLE_NAME), LIGHT * (1 + 3 * SHARE)),
 }
 
 

@@ -135,6 +135,17 @@ def test_a_grey_jpeg_stays_untouched_and_libultrahdr_takes_it(tmp_path, options)
     np.testing.assert_allclose(theirs, images.undo_srgb(hdrjax.read_photo(source)), atol=0.02)
 
 
+@both_formats
+@pytest.mark.parametrize("shape", [(1, 1), (1, 5, 3), (5, 1, 3)])
+def test_a_thin_photo_that_is_turned(tmp_path, suffix, shape):
+    (exif := PIL.Image.Exif())[274] = 7
+    PIL.Image.fromarray(np.full(shape, 200, np.uint8)).save(tmp_path / "a.jpg", exif=exif)
+    photo = hdrjax.read_image(tmp_path / "a.jpg")
+    for image in (photo, hdrjax.Image(photo.pixels[::-1, ::-1])):
+        hdrjax.write_hdr(path := tmp_path / f"b.{suffix}", image)
+        np.testing.assert_allclose(hdrjax.read_hdr(path), images.undo_srgb(200), rtol=0.02)
+
+
 @pytest.mark.parametrize("size", [(1, 1), (2, 8256)])
 def test_a_gain_map_jpeg_has_any_size(tmp_path, size):
     hdrjax.write_hdr(tmp_path / "a.jpg", np.full(size, 3.0))
