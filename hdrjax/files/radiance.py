@@ -71,7 +71,7 @@ def write_radiance(file: BinaryIO, image: Image) -> None:
     # The format has no sign, and its largest exponent is just short of float32's.
     light = gamut.convert(image.on_black().pixels, image.primaries, image.primaries)
     pixels = packed(as_rgb(light).clip(0, 1e38))
-    encoded = imagecodecs.rgbe_encode(pixels)
+    encoded = bytes(imagecodecs.rgbe_encode(pixels))
     second_line = encoded.index(b"\n") + 1
     file.write(encoded[:second_line])
     if image.primaries != primaries.REC709:
