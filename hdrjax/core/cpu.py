@@ -18,14 +18,18 @@ def _add_zero(values: Array) -> Array:
     return values.at[(np.zeros(2, int),) * values.ndim].add(0)
 
 
+_keep = jax.lax.optimization_barrier if jax.__version_info__ >= (0, 12) else _add_zero
+
+
 @jax.jit
 def settle(values: Array) -> Array:
     """Make XLA compute `values` once and store them.
 
     On a CPU it fuses chains of cheap steps into their readers, and so redoes them for each shift
-    that is read. Adding zero by a scatter stops that; jax 0.10 ignores `optimization_barrier`.
+    that is read. A barrier stops that. Older versions of XLA ignore one, so there zero is added by
+    a scatter, which takes longer to compile.
     """
-    return jax.lax.platform_dependent(values, cpu=_add_zero, default=lambda same: same)
+    return jax.lax.platform_dependent(values, cpu=_keep, default=lambda same: same)
 
 
 def _convolve(x: Batch, kernel: Kernel, gap: int) -> Batch:

@@ -10,11 +10,17 @@ from jaxtyping import Array, Float, Int
 
 from hdrjax.core.cpu import settle
 
-Image = Float[Array, "height width *channels"]
+Pixels = Float[Array, "height width *channels"]
 Resized = Float[Array, "rows columns *channels"]
+LEAST_EXPONENT = -30
+"""A floor that keeps subnormal numbers, which are slow, out of a Gaussian's products."""
+SHARPEST = 1.5
+"""The least sigma, in its own pixels, at which a shrunken plane is blurred without aliasing."""
+SIGMAS = 2.5
+"""How far a Gaussian's taps reach. They hold 99% of it."""
 
 
-def separable(image: Image, taps: Sequence[float], *, edges: str = "edge") -> Image:
+def separable(image: Pixels, taps: Sequence[float], *, edges: str = "edge") -> Pixels:
     """Filter along both axes with an odd number of `taps`. `edges` is a mode of `numpy.pad`."""
     height, width = image.shape[:2]
     reach = [(len(taps) // 2,) * 2] * 2 + [(0, 0)] * (image.ndim - 2)
@@ -27,20 +33,20 @@ def separable(image: Image, taps: Sequence[float], *, edges: str = "edge") -> Im
     )
 
 
-def block_mean(image: Image, size: int) -> Resized:
+def block_mean(image: Pixels, size: int) -> Resized:
     """Average over square blocks, whose `size` must divide both sides."""
     height, width, *channels = image.shape
     return image.reshape(height // size, size, width // size, size, *channels).mean((1, 3))
 
 
-def rescale(image: Image, factor: float) -> Resized:
+def rescale(image: Pixels, factor: float) -> Resized:
     """Enlarge or shrink a small image with a triangle filter."""
     height, width, *channels = image.shape
     shape = (round(height * factor), round(width * factor), *channels)
     return jax.image.resize(image, shape, "linear")
 
 
-def soften(image: Image) -> Image:
+def soften(image: Pixels) -> Pixels:
     """Blur a small image by about a pixel. Both sides must be even."""
     return rescale(rescale(image, 0.5), 2)
 
@@ -52,15 +58,14 @@ def gaussian_stack(
 
     def matrices(size: int) -> Array:
         distance = jnp.arange(size) - jnp.arange(size)[:, None]
-        # The floor keeps subnormal numbers, which are slow, out of the products.
-        exponent = jnp.maximum(-0.5 * (distance / np.reshape(sigmas, (-1, 1, 1))) ** 2, -30)
-        return jax.nn.softmax(exponent)
+        exponent = -0.5 * (distance / np.reshape(sigmas, (-1, 1, 1))) ** 2
+        return jax.nn.softmax(jnp.maximum(exponent, LEAST_EXPONENT))
 
     down, across = map(matrices, plane.shape)
     return jnp.einsum("syi,ij,sxj->syx", down, plane, across, precision="highest")
 
 
-def spread(image: Image, *, levels: int, falloff: float | Array) -> Image:
+def spread(image: Pixels, *, levels: int, falloff: float | Array) -> Pixels:
     """Add ever wider blurs of the image, each twice as wide and `falloff` times as strong.
 
     The kernel has heavy tails, as glare has. Both sides must divide by `2**levels`.
@@ -151,9 +156,9 @@ def enlarge(
 
 def gaussian(plane: Float[Array, "height width"], sigma: float) -> Float[Array, "height width"]:
     """Blur with mirrored edges. A wide blur runs on a shrunken plane, so it costs no more."""
-    factor = int(sigma / 1.5)
+    factor = int(sigma / SHARPEST)
     if factor < 2:
-        return separable(plane, gaussian_taps(sigma, int(2.5 * sigma + 1)), edges="symmetric")
+        return separable(plane, gaussian_taps(sigma, int(SIGMAS * sigma + 1)), edges="symmetric")
     # Shrinking and enlarging blur too, with a variance of a quarter of a small pixel.
     rest = ((sigma / factor) ** 2 - 0.25) ** 0.5
     return enlarge(gaussian(shrink(plane, factor), rest), factor, plane.shape)

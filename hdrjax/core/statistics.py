@@ -7,17 +7,27 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
-from hdrjax.core.shapes import AnyArray
+from hdrjax.core.cpu import settle
+from hdrjax.core.shapes import AnyArray, loop_start
 
 SAMPLE = 2**18
 """Means, quantiles and histograms come from a grid of at most so many pixels."""
+TINY = 1e-30
+"""A smaller base counts as 0, since the slope of its power may not fit in float32."""
+NEARLY_EMPTY = 1e-6
+"""A count that stands for none in a division."""
 Mask = Bool[Array, "..."]
 
 
 def power(base: Array, exponent: float | Array) -> Array:
     """`base**exponent` for a positive base, else 0. Its gradient is finite at 0 too."""
-    positive = base > 1e-30
+    positive = base > TINY
     return jnp.where(positive, jnp.exp(exponent * jnp.log(jnp.where(positive, base, 1))), 0)
+
+
+def greatest(values: Array, axis: int | None = None) -> Array:
+    """`max`, whose gradient is NaN if XLA computes the values twice and rounds them differently."""
+    return settle(values).max(axis)
 
 
 def stride_of(shape: Sequence[int]) -> int:
@@ -33,7 +43,7 @@ def sample(image: AnyArray) -> AnyArray:
 
 def order_statistics(values: Float[Array, "..."], ranks: Int[ArrayLike, " count"]) -> Array:
     """The values that sorting would put at `ranks`, from 0. Found by bisecting their 32 bits."""
-    values, ranks = values.ravel(), jnp.asarray(ranks)
+    values, ranks = settle(values.ravel()), jnp.asarray(ranks)
     bits = jax.lax.bitcast_convert_type(jax.lax.stop_gradient(values).astype("f4"), jnp.uint32)
     top = jnp.uint32(2**31)
     keys = jnp.where(bits >= top, ~bits, bits | top)
@@ -42,26 +52,69 @@ def order_statistics(values: Float[Array, "..."], ranks: Int[ArrayLike, " count"
         trial = found | (top >> bit.astype(jnp.uint32))
         return jnp.where(jnp.sum(keys < trial[:, None], 1) <= ranks, trial, found)
 
-    found = jax.lax.fori_loop(0, 32, decide, jnp.zeros(ranks.shape, jnp.uint32))
-    return values[jnp.argmax(keys == found[:, None], 1)]
+    start = loop_start(jnp.zeros(ranks.shape, jnp.uint32), keys, ranks)
+    found = jax.lax.fori_loop(0, 32, decide, start)
+    return jnp.max(jnp.where(keys == found[:, None], values, -jnp.inf), 1)
 
 
 def quantiles(
-    image: Float[Array, "height width *channels"], *shares: float, where: Mask | None = None
+    image: Float[Array, "height width *channels"],
+    *shares: float,
+    where: Mask | None = None,
+    interpolated: bool = False,
 ) -> list[Array]:
-    """The samples of rank `round(count * share)`, counting from 1, with no interpolation."""
-    values = sample(image if where is None else jnp.where(where, image, jnp.inf))
-    count = values.size if where is None else sample(where).sum()
-    ranks = jnp.floor(count * jnp.array(shares) + 0.5).astype(jnp.int32) - 1
-    return list(order_statistics(values, jnp.clip(ranks, 0, count - 1)))
+    """The samples of rank `count * share`, counting from 1, or 0 if there are none.
+
+    The rank is rounded unless `interpolated`, which gives the shares a derivative too.
+    """
+    values = settle(sample(image if where is None else jnp.where(where, image, jnp.inf)).ravel())
+    count = values.size if where is None else sample(where).sum(dtype=float)
+    places = jnp.maximum(count * jnp.array(shares) - 1, 0)
+    ranks = (places if interpolated else places + 0.5).astype(jnp.int32)
+    found = jnp.where(count > 0, order_statistics(values, ranks), 0)
+    if interpolated:
+        above = values > found[:, None]
+        is_last = (values.size - above.sum(1, dtype=float) == ranks + 1) & (ranks + 1 < count)
+        following = jnp.min(jnp.where(above, values, jnp.inf), 1)
+        found += (places - ranks) * jnp.where(is_last, following - found, 0)
+    return list(found)
 
 
-def histogram(
-    positions: Float[Array, "..."], bins: int, where: Mask | None = None
-) -> Float[Array, " bins"]:
-    """The share of `positions` in each unit interval from 0. The end bins take the rest."""
-    index = jnp.clip(positions, 0, bins - 1).astype(jnp.int32)
-    counts = jnp.bincount(
-        (index if where is None else jnp.where(where, index, bins)).ravel(), length=bins
+def share_out(
+    positions: Array, nodes: int, weights: Sequence[Array], row: Array | int = 0, rows: int = 1
+) -> Float[Array, "weights rows nodes"]:
+    """Sum each kind of weight in a table, by each sample's `row` and its position along the row.
+
+    A sample is shared between the two nearest nodes, so that the sums have a derivative.
+    """
+    positions = jnp.clip(positions, 0, nodes - 1)
+    below, lanes = jnp.minimum(positions.astype(jnp.int32), nodes - 2), jnp.arange(2 * len(weights))
+    # One scatter of a few adjacent numbers costs no more than that of one number.
+    upper, shares = (positions - below)[..., None], weights[0][..., None]
+    for kind, weight in enumerate(weights[1:], 1):
+        shares = jnp.where(lanes // 2 == kind, weight[..., None], shares)
+    table = jnp.zeros((rows * nodes, len(lanes)))
+    table = table.at[row * nodes + below].add(
+        shares * jnp.where(lanes % 2, upper, 1 - upper),
+        mode="promise_in_bounds",
+        wrap_negative_indices=False,
     )
-    return counts / counts.sum()
+    sums = table[:, ::2] + jnp.pad(table[:-1, 1::2], [(1, 0), (0, 0)])
+    return sums.T.reshape(-1, rows, nodes)
+
+
+def histogram(positions: Float[Array, "..."], bins: int, where: Mask) -> Float[Array, " bins"]:
+    """How many `positions` are in each unit interval from 0, as `share_out` counts them."""
+    return share_out(positions - 0.5, bins, [where])[0, 0]
+
+
+def running_total(counts: Float[Array, "... bins"]) -> Float[Array, "... bins"]:
+    """`cumsum` along the last axis, which as one product compiles sooner."""
+    return jnp.matmul(counts, jnp.tri(counts.shape[-1]).T, precision="highest")
+
+
+def place_of_quantile(counts: Float[Array, "*rows bins"], share: float) -> Float[Array, "*rows"]:
+    """The position, from 0 to `bins`, below which each histogram holds `share` of its count."""
+    up_to = running_total(counts)
+    short = share * up_to[..., -1:] - (up_to - counts)
+    return jnp.clip(short / (counts + NEARLY_EMPTY), 0, 1).sum(-1)

@@ -1,5 +1,7 @@
 """The image appearance model iCAM06."""
 
+from functools import partial
+
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
@@ -12,13 +14,18 @@ from hdrjax.core.shapes import Plane
 from hdrjax.core.statistics import power
 from hdrjax.tonemap.bilateral import bilateral
 from hdrjax.tonemap.operator import local_operator
-from hdrjax.tonemap.parts import Rgb, gamma, light_of, stretch_quantiles
+from hdrjax.tonemap.parts import DARKEST, OFFSET, Rgb, gamma, light_of, stretch_quantiles
+from hdrjax.tonemap.scene import extremes, trimmed, within
 
 CAT02 = np.array([[0.7328, 0.4296, -0.1624], [-0.7036, 1.6975, 0.0061], [0.0030, 0.0136, 0.9834]])
 CONES = np.array([[0.38971, 0.68898, -0.07868], [-0.22981, 1.18340, 0.04641], [0, 0, 1]])
 IPT_CONES = np.array([[0.4002, 0.7075, -0.0807], [-0.2280, 1.1500, 0.0612], [0, 0, 0.9184]])
 IPT = np.array([[0.4, 0.4, 0.2], [4.455, -4.851, 0.396], [0.8056, 0.3572, -1.1628]])
 D65 = CAT02 @ (100 * RGB_TO_XYZ.sum(1))
+SIGMA_SPACE, SIGMA_RANGE = 0.02, 0.35
+"""Of the base layer's filter: a share of the shorter side, and decades."""
+LEVELS, BELOW_PEAK = 36, 11
+"""That filter's grid starts so many decades below the peak, and has room for a pure blue at it."""
 
 
 def _signed_power(x: Array, exponent: float) -> Array:
@@ -35,7 +42,7 @@ def _adaptation_factor(luminance: Plane) -> Plane:
 def kuang(rgb: Rgb, *, peak: Positive = 20000, exponent: Positive = 0.75) -> Rgb:
     """iCAM06, which tints dim regions.
 
-    peak: The cd/m² that the brightest pixel is taken to have.
+    peak: The cd/m² that the brightest pixels are taken to have.
     exponent: Of the photoreceptors' response; higher values give more contrast.
     """
 
@@ -43,17 +50,23 @@ def kuang(rgb: Rgb, *, peak: Positive = 20000, exponent: Positive = 0.75) -> Rgb
         excitation = power(x, exponent)
         return 400 * excitation / (27.13 + excitation)
 
-    gain, side = peak / light_of(rgb).max(), min(rgb.shape[:2])
-    xyz = [gain * plane + 1e-6 for plane in mix(RGB_TO_XYZ, jnp.unstack(rgb, axis=-1))]
-    base = [
-        10 ** bilateral(jnp.log10(plane), sigma_space=0.02 * side, sigma_range=0.35, levels=36)
-        for plane in xyz
-    ]
-    white = [settle(gaussian(plane, max(rgb.shape[:2]) / 2)) for plane in xyz]
+    light, *ends = extremes(light_of(rgb))
+    scene = within(light, *ends)
+    gain, present = peak / jnp.maximum(light, trimmed(scene)[1]), scene.present
+    xyz = [gain * plane + OFFSET for plane in mix(RGB_TO_XYZ, jnp.unstack(rgb, axis=-1))]
+    smooth = partial(
+        bilateral,
+        low=jnp.log10(peak) - BELOW_PEAK,
+        sigma_space=SIGMA_SPACE * min(light.shape),
+        sigma_range=SIGMA_RANGE,
+        levels=LEVELS,
+    )
+    base = [10 ** smooth(jnp.log10(plane)) for plane in xyz]
+    white = [settle(gaussian(jnp.where(present, x, OFFSET), max(light.shape) / 2)) for x in xyz]
 
     degree = 0.3 * (1 - jnp.exp(-(0.2 * white[1] + 42) / 92) / 3.6)
     sharp = zip(mix(CAT02, base), mix(CAT02, white), D65.tolist(), strict=True)
-    adapted = [(d65 * degree / jnp.maximum(w, 1e-6) + 1 - degree) * b for b, w, d65 in sharp]
+    adapted = [(d65 * degree / jnp.maximum(w, OFFSET) + 1 - degree) * b for b, w, d65 in sharp]
     adapted = mix(np.linalg.inv(CAT02), [*map(settle, adapted)])
 
     level, signal = white[1] / 2.26, abs(adapted[1]) / white[1].max()
@@ -74,4 +87,4 @@ def kuang(rgb: Rgb, *, peak: Positive = 20000, exponent: Positive = 0.75) -> Rgb
     boost = power(factor + 1, 0.2) * (1.29 * c**2 - 0.27 * c + 0.42) / (c**2 - 0.31 * c + 0.42)
     cones = [_signed_power(x, 1 / 0.43) for x in mix(np.linalg.inv(IPT), [i, boost * p, boost * t])]
     linear = jnp.stack(mix(np.linalg.inv(IPT_CONES @ RGB_TO_XYZ), [*map(settle, cones)]), -1)
-    return gamma(stretch_quantiles(linear, 0.01, 0.99) * (rgb.max() > 0))
+    return gamma(stretch_quantiles(linear, 0.01, 0.99) * (scene.brightest > DARKEST))

@@ -1,17 +1,23 @@
 """The bilateral grid (Chen, Paris and Durand, 2007): cells over x, y and a guide's value."""
 
+from functools import partial
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from hdrjax.core.cpu import settle
 from hdrjax.core.filters import take
-from hdrjax.core.shapes import Plane
+from hdrjax.core.shapes import Plane, Scalar
+from hdrjax.core.statistics import share_out
 
 Cells = Float[Array, "rows columns levels"]
 SAMPLES_PER_CELL = 12
 """Along each side. More add nothing that a blur over several cells would keep."""
+TRACE = 1e-3
+"""Of a pixel, in every cell, so that one with no pixel near it stands for its own level."""
 
 
 class Grid(NamedTuple):
@@ -29,15 +35,17 @@ class Grid(NamedTuple):
     def _places(self) -> list[np.ndarray]:
         return [np.arange(size, dtype=np.float32) / self.cell for size in self.depth.shape]
 
-    def splat(self, values: Plane | float) -> Cells:
-        """Sum pixels into their nearest cells."""
+    def splat(self) -> Float[Array, "2 rows columns levels"]:
+        """The count of pixels in each cell, and the sum of their depths.
+
+        A pixel is shared between two levels, which gives both a derivative.
+        """
         every = np.s_[:: max(int(self.cell / SAMPLES_PER_CELL), 1)]
-        _, columns, levels = self.shape
+        (rows, columns, levels), depth = self.shape, self.depth[every, every]
         y, x = (np.round(place[every]).astype(np.int32) for place in self._places())
-        z = jnp.round(jnp.clip(self.depth[every, every], 0, levels - 1)).astype(jnp.int32)
-        index = jnp.asarray(y * columns * levels)[:, None] + x * levels + z
-        values = jnp.broadcast_to(values, self.depth.shape)[every, every]
-        return jnp.zeros(np.prod(self.shape)).at[index].add(values).reshape(self.shape)
+        cell = jnp.asarray(y * columns)[:, None] + x
+        sums = share_out(depth, levels, [jnp.ones(()), depth], cell, rows * columns)
+        return sums.reshape(2, *self.shape)
 
     def read(self, cells: Cells) -> Plane:
         """Interpolate the cells at each pixel."""
@@ -45,7 +53,7 @@ class Grid(NamedTuple):
         (down, top), (across, left) = map(np.modf, self._places())
         # Interpolating along y first, for whole rows of cells, halves the look-ups of each pixel.
         upper, lower = (take(cells, jnp.asarray(top + i, jnp.int32)) for i in (0, 1))
-        table = (upper + down[:, None, None] * (lower - upper)).ravel()
+        table = settle((upper + down[:, None, None] * (lower - upper)).ravel())
         depth = jnp.clip(self.depth, 0, levels - 1)
         near = jnp.minimum(depth.astype(jnp.int32), levels - 2)
         rows = jnp.arange(len(top))[:, None] * (columns * levels)
@@ -55,18 +63,19 @@ class Grid(NamedTuple):
         return first + across * (second - first)
 
 
-def blur_cells(cells: Cells, axes: tuple[int, ...] = (0, 1, 2)) -> Cells:
+def _blur(cells: Cells) -> Cells:
     """A Gaussian of about one cell, with nothing outside the grid."""
-    for axis in axes:
-        padded = jnp.pad(jnp.moveaxis(cells, axis, 0), ((1, 1), (0, 0), (0, 0)))
-        cells = jnp.moveaxis(padded[1:-1] + np.exp(-0.5) * (padded[:-2] + padded[2:]), 0, axis)
-    return cells
+    cells = jnp.pad(cells, 1)
+    for axis in range(3):
+        part = partial(jax.lax.slice_in_dim, settle(cells), axis=axis)
+        cells = part(1, -1) + np.exp(-0.5) * (part(0, -2) + part(2, None))
+    return settle(cells)
 
 
-def bilateral(plane: Plane, *, sigma_space: float, sigma_range: float, levels: int) -> Plane:
-    """Smooth all but edges. `levels` cells of `sigma_range` must cover the plane's values."""
-    low = plane.min()
+def bilateral(
+    plane: Plane, *, low: float | Scalar, sigma_space: float, sigma_range: float, levels: int
+) -> Plane:
+    """Smooth all but edges. From `low`, `levels` cells of `sigma_range` must cover the values."""
     grid = Grid((plane - low) / sigma_range, max(sigma_space, 1), levels)
-    total, count = (blur_cells(grid.splat(values)) for values in (grid.depth, 1.0))
-    # A cell with no pixel near it stands for its own level.
-    return low + sigma_range * grid.read((total + 1e-3 * jnp.arange(levels)) / (count + 1e-3))
+    count, total = jax.vmap(_blur)(grid.splat())
+    return low + sigma_range * grid.read((total + TRACE * jnp.arange(levels)) / (count + TRACE))

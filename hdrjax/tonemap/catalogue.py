@@ -9,8 +9,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from hdrjax.core.errors import unknown
-from hdrjax.core.limits import build
+from hdrjax.core.errors import InputError, unknown
+from hdrjax.core.limits import Count, Whole, build
 from hdrjax.tonemap import (
     appearance,
     curves,
@@ -20,8 +20,9 @@ from hdrjax.tonemap import (
     layers,
     perceptual,
     surrounds,
+    variational,
 )
-from hdrjax.tonemap.operator import LIT_ROOM, Operator
+from hdrjax.tonemap.operator import LIT_ROOM, Operator, Size
 
 Choice = str | Callable[..., Any]
 """A name in `OPERATORS`, an `Operator` or a function."""
@@ -33,7 +34,7 @@ _ALL: tuple[Operator, ...] = (
     layers.durand,
     curves.exponential,
     gradients.fattal,
-    surrounds.ferradans,
+    variational.ferradans,
     perceptual.ferwerda,
     layers.gu,
     curves.kim_kautz,
@@ -88,6 +89,13 @@ def parameters(operator: Choice) -> dict[str, Any]:
     return {parameter.name: parameter.default for parameter in rest} | bound
 
 
+def _as_number(value: Any, name: str) -> Any:
+    try:
+        return np.asarray(value).tolist()
+    except jax.errors.TracerArrayConversionError:
+        raise InputError(f"{name} sets an array's size, so it cannot be traced") from None
+
+
 def checked_options(operator: Operator, options: Mapping[str, Any]) -> dict[str, Any]:
     """Refuse options that a built-in operator lacks, or values outside their limits."""
     checked = dict(options)
@@ -96,6 +104,7 @@ def checked_options(operator: Operator, options: Mapping[str, Any]) -> dict[str,
         for name, value in options.items():
             if name not in parameters(operator):
                 raise unknown(f"parameter of {operator.name}", name, parameters(operator))
-            if not isinstance(value, jax.Array):
-                checked[name] = build(kinds[name].annotation, np.asarray(value).tolist(), name)
+            kind = kinds[name].annotation
+            if kind in (Count, Whole, Size) or not isinstance(value, jax.Array):
+                checked[name] = build(kind, _as_number(value, name), name)
     return checked

@@ -8,38 +8,62 @@ from hdrjax.core.cpu import settle
 from hdrjax.core.filters import interpolate
 from hdrjax.core.limits import Fraction, Positive
 from hdrjax.core.shapes import Plane, Scalar
-from hdrjax.core.statistics import histogram, power, quantiles
-from hdrjax.tonemap.operator import Statistics, Values, global_operator
-from hdrjax.tonemap.parts import Rgb, by_luminance, expose, gamma, span, stretch
+from hdrjax.core.statistics import greatest, histogram, power, quantiles, running_total
+from hdrjax.tonemap.operator import Values, global_operator
+from hdrjax.tonemap.parts import (
+    FLAT_LOGS,
+    GAMMA,
+    OFFSET,
+    Rgb,
+    by_luminance,
+    expose,
+    gamma,
+    span,
+    stretch,
+)
+from hdrjax.tonemap.scene import Statistics
 
 HANDBOOK = "Banterle et al., 2017"
+EXPOSURES = 4096
+"""How many `best_exposure` tries, evenly in stops from the darkest light to the brightest."""
+TOE, TOE_SLOPE = 0.0106, 6.78
+"""The straight part of Drago's transfer curve, placed where it meets the power smoothly."""
+KIM_KAUTZ_CONTRAST = 300 / 0.3
+"""The display's white over its black."""
+MAI_LOWEST, MAI_STEP, MAI_BINS, MAI_FLOOR = -6, 0.1, 181, 1e-5
+"""The curve's nodes, in log10, and the light that counts as its darkest."""
+SPARSE = 0.5
+"""Below this count a bin's share falls to 0 in a line, where the power's slope has no limit."""
 
 
 @global_operator(expose, source=HANDBOOK)
 def best_exposure(scene: Statistics, *, stops: Positive = 8) -> Values:
     """The one exposure that holds the most pixels.
 
+    White is the brightest pixel that it holds. The choice of that pixel has no derivative.
+
     stops: The range that the display shows.
     """
-    bins, (low, high) = 4096, jnp.log2(jnp.array([scene.darkest, scene.brightest]) + 1e-6)
+    bins, (low, high) = EXPOSURES, jnp.log2(jnp.array([scene.darkest, scene.brightest]) + OFFSET)
     width = span(low, high)
-    positions = (jnp.log2(scene.light + 1e-6) - low) * ((bins - 1) / width)
-    counts = jnp.round(histogram(positions, bins, scene.present) * scene.present.sum())
+    logs = jnp.log2(scene.light + OFFSET)
+    index = jnp.where(scene.present, ((logs - low) * ((bins - 1) / width)).astype(int), bins)
+    counts = jnp.bincount(index.ravel(), length=bins)
     below, centres = jnp.cumulative_sum(counts, include_initial=True), jnp.arange(bins)
     reach = jnp.round(jnp.minimum(stops / 2 / width, 1) * bins).astype(int)
     held = below[jnp.minimum(centres + reach + 1, bins)] - below[jnp.maximum(centres - reach, 0)]
-    return {"exposure": 2 ** -(low + (jnp.argmax(held) + 1) * width / bins + stops / 2)}
+    last = jnp.minimum(jnp.argmax(held) + reach, bins - 1)
+    return {"exposure": 2 ** -greatest(jnp.where(index <= last, logs, low)).clip(low + stops / 2)}
 
 
 def _drago(rgb: Rgb, *, adaptation: Scalar, white: Scalar, bias: Scalar) -> Rgb:
     def compress(light: Plane) -> Plane:
-        x, peak = light / adaptation, white / adaptation
+        x, peak = jnp.minimum(light, white) / adaptation, white / adaptation
         base = 2 + 8 * power(x / peak, jnp.log(bias) / np.log(0.5))
         return jnp.log1p(x) * np.log(10) / (jnp.log1p(peak) * jnp.log(base))
 
     linear = by_luminance(rgb, compress)
-    # The paper's transfer curve, with its toe placed where the two parts meet.
-    return jnp.where(linear < 0.0106, 6.78 * linear, 1.099 * power(linear, 0.9 / 2.2) - 0.099)
+    return jnp.where(linear < TOE, TOE_SLOPE * linear, 1.099 * power(linear, 0.9 / GAMMA) - 0.099)
 
 
 @global_operator(_drago, source="Drago, Myszkowski, Annen and Chiba, 2003")
@@ -55,7 +79,7 @@ def _exponential(rgb: Rgb, *, exposure: Scalar) -> Rgb:
     return gamma(by_luminance(rgb, lambda light: -jnp.expm1(-exposure * light)))
 
 
-@global_operator(_exponential, source=HANDBOOK)
+@global_operator(_exponential, needs_extremes=False, source=HANDBOOK)
 def exponential(scene: Statistics, *, rate: Positive = 1) -> Values:
     """An exponential approach to white.
 
@@ -65,7 +89,8 @@ def exponential(scene: Statistics, *, rate: Positive = 1) -> Values:
 
 
 def _squeeze(light: Plane, mean: Scalar, width: Scalar, focus: Scalar, contrast: Scalar) -> Plane:
-    offset, slope = jnp.log(light + 1e-6) - mean, np.log(300 / 0.3) / width
+    offset = jnp.clip(jnp.log(light) - mean, -width, width)
+    slope = np.log(KIM_KAUTZ_CONTRAST) / width
     weight = jnp.exp(-0.5 * (offset * (focus / width)) ** 2)
     return jnp.exp(contrast * ((1 - slope) * weight + slope) * offset)
 
@@ -83,8 +108,8 @@ def kim_kautz(scene: Statistics, *, focus: Positive = 3, contrast: Positive = 0.
     focus: How narrowly contrast is kept around the mean; the paper's c1.
     contrast: The overall slope; the paper's c2.
     """
-    width = jnp.maximum(jnp.log(scene.brightest + 1e-6) - jnp.log(scene.darkest + 1e-6), 1e-2)
-    mean = jnp.log(scene.light + 1e-6).mean(where=scene.present)
+    width = jnp.log(scene.brightest / scene.darkest)
+    mean, width = scene.log_mean, jnp.maximum(width, FLAT_LOGS)
     shape: Values = {"mean": mean, "width": width, "focus": focus, "contrast": contrast}
     black, white = quantiles(_squeeze(scene.light, **shape), 0.01, 0.99, where=scene.present)
     return {"black": black, "white": white, **shape}
@@ -104,12 +129,12 @@ def logarithmic(scene: Statistics, *, shadows: Positive = 1, peak: Positive = 1)
     return {"shadows": shadows, "white": jnp.log1p(peak * scene.brightest)}
 
 
-def _tenths_of_decades(values: Array) -> Array:
-    return 10 * (jnp.log10(jnp.maximum(values, 1e-5)) + 6)
+def _mai_place(values: Array) -> Array:
+    return (jnp.log10(jnp.maximum(values, MAI_FLOOR)) - MAI_LOWEST) / MAI_STEP
 
 
 def _mai(rgb: Rgb, *, curve: Float[Array, " nodes"]) -> Rgb:
-    return settle(interpolate(curve, settle(_tenths_of_decades(rgb))))
+    return settle(interpolate(curve, settle(_mai_place(rgb))))
 
 
 @global_operator(_mai, source="Mai et al., 2011")
@@ -118,8 +143,9 @@ def mai(scene: Statistics, *, exponent: Positive = 1 / 3) -> Values:
 
     exponent: Each tenth of a decade gets a share of the range that is its count to this power.
     """
-    shares = power(histogram(_tenths_of_decades(scene.light), 181, scene.present), exponent)
-    return {"curve": jnp.cumulative_sum(shares, include_initial=True) / shares.sum()}
+    counts = histogram(_mai_place(scene.light), MAI_BINS, scene.present)
+    shares = counts * power(counts**2 + SPARSE**2, (exponent - 1) / 2)
+    return {"curve": jnp.pad(running_total(shares), (1, 0)) / (shares.sum() + OFFSET)}
 
 
 def _normalize(rgb: Rgb, *, black: Scalar, white: Scalar) -> Rgb:
@@ -133,14 +159,15 @@ def normalize(scene: Statistics, *, black: Fraction = 0.01, white: Fraction = 0.
     black: The quantile that becomes 0.
     white: The quantile that becomes 1.
     """
-    low, high = quantiles(scene.light, black, white, where=scene.present)
+    low, high = quantiles(scene.light, black, white, where=scene.present, interpolated=True)
     return {"black": low, "white": high}
 
 
 def _reinhard(rgb: Rgb, *, exposure: Scalar, white: Scalar) -> Rgb:
-    return gamma(
-        by_luminance(rgb, lambda x: (exposure * x + (x / white) ** 2) / (1 + exposure * x))
-    )
+    def compress(light: Plane) -> Plane:
+        return (exposure * light + jnp.minimum(light / white, 1) ** 2) / (1 + exposure * light)
+
+    return gamma(by_luminance(rgb, compress))
 
 
 @global_operator(_reinhard, source="Reinhard, Stark, Shirley and Ferwerda, 2002")
@@ -153,7 +180,7 @@ def reinhard(scene: Statistics, *, key: Positive = 0.18) -> Values:
 
 
 def _schlick(rgb: Rgb, *, lift: Scalar, white: Scalar) -> Rgb:
-    return gamma(by_luminance(rgb, lambda x: lift * x / ((lift - 1) * x + white)))
+    return gamma(by_luminance(rgb, lambda x: lift * x / (lift * x + jnp.maximum(white - x, 0))))
 
 
 @global_operator(_schlick, source="Schlick, 1995")

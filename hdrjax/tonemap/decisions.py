@@ -6,14 +6,16 @@ from functools import partial
 from typing import Any, Self
 
 import jax
+import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from hdrjax.core import executor
 from hdrjax.core.statistics import sample, stride_of
 from hdrjax.core.tiling import Place, Tiling
-from hdrjax.tonemap.exposure import Image, as_picture, auto_scale, in_nits
-from hdrjax.tonemap.operator import Operator, Statistics, Surroundings, Values
-from hdrjax.tonemap.parts import light_of
+from hdrjax.tonemap.exposure import Pixels, as_picture, in_nits, log_mean, own_light, scale_for
+from hdrjax.tonemap.operator import Operator, Surroundings, Values
+from hdrjax.tonemap.parts import BRIGHTEST, DARKEST, LARGEST
+from hdrjax.tonemap.scene import LONGEST_ROW, Range, Samples, in_order, supported_range, within
 
 Options = tuple[tuple[str, Any], ...]
 """Those that are not arrays. A program is compiled for their values."""
@@ -41,22 +43,28 @@ class Decision:
 
 
 @jax.jit
-def _extremes(tile: Image, scale: Array) -> Float[Array, " 2"]:
-    light = light_of(in_nits(tile, scale))
-    return jax.numpy.array([light.min(), light.max()])
+def _range_of_tile(tile: Pixels, size: tuple[int, int]) -> Float[Array, " 2"]:
+    return jnp.array(supported_range(own_light(tile), *size))
+
+
+def _range_of(image: Pixels) -> Range:
+    """In the image's own units."""
+    size = image.shape[:2]
+    ends = executor.summarise_tiles(_range_of_tile, image, size, halo=min(size[1], LONGEST_ROW))
+    return ends[:, 0].min(), ends[:, 1].max()
 
 
 @partial(jax.jit, static_argnames="surroundings")
-def _filter(tile: Image, _: Place, scale: Array, surroundings: Surroundings) -> Array:
-    return surroundings.filter(light_of(in_nits(tile, scale)))
+def _filter(tile: Pixels, _: Place, ends: Range, surroundings: Surroundings) -> Array:
+    return surroundings.filter(jnp.log10(jnp.maximum(own_light(tile).clip(*ends), 1 / LARGEST)))
 
 
-def _surroundings_of_samples(image: Image, scale: Array, surroundings: Surroundings) -> Array:
+def _surroundings_of_samples(image: Pixels, ends: Range, surroundings: Surroundings) -> Array:
     side = math.isqrt(executor.tile_pixels(image)) + 2 * surroundings.reach
     planes = executor.map_tiles(
         partial(_filter, surroundings=surroundings),
         image,
-        scale,
+        ends,
         Tiling((side, side), halo=surroundings.reach),
         every=stride_of(image.shape),
     )
@@ -64,37 +72,44 @@ def _surroundings_of_samples(image: Image, scale: Array, surroundings: Surroundi
 
 
 @partial(jax.jit, static_argnames=("operator", "options"))
-def _decide_values(
-    grid: Image,
-    present: Array,
-    extremes: tuple[Any, Any],
+def _decide_on_grid(
+    samples: Samples,
+    ends: Range | None,
     around: Array | None,
-    scale: Array,
+    scale: Any,
     arrays: Values,
     operator: Operator,
     options: Options,
-) -> Values:
-    assert operator.decide
-    scene = Statistics(light_of(in_nits(grid, scale)), present, *extremes, around)
-    return operator.decide(scene, **dict(options), **arrays)
+) -> Decision:
+    light = own_light(samples.rgb)
+    mean = log_mean(light)
+    scale = scale_for(mean, operator.level) if scale is None else jnp.asarray(scale, float)
+    if operator.decide is None:
+        return Decision(scale, arrays, operator, options)
+    low, high = (DARKEST, BRIGHTEST) if ends is None else (end * scale for end in ends)
+    scene = within(jnp.minimum(light * scale, BRIGHTEST), *in_order(low, high))._replace(
+        log_mean=jnp.clip(mean + jnp.log(scale), math.log(DARKEST), math.log(BRIGHTEST)),
+        surroundings=None if around is None else around + jnp.log10(scale),
+        samples=samples._replace(rgb=in_nits(samples.rgb, scale)),
+    )
+    return Decision(scale, operator.decide(scene, **dict(options), **arrays), operator)
 
 
 def decide(
-    image: Image, scale: Any, arrays: Values, *, operator: Operator, options: Options
+    image: Pixels, scale: Any, arrays: Values, *, operator: Operator, options: Options
 ) -> Decision:
     """With no `scale`, the operator's level sets it. `arrays` are the rest of its options."""
-    grid, present = executor.of_one_shape(sample(image), image)
-    scale = auto_scale(grid, operator.level) if scale is None else jax.numpy.asarray(scale, float)
-    if operator.decide is None:
-        return Decision(scale, arrays, operator, options)
-    ends = executor.summarise_tiles(_extremes, image, scale)
-    extremes = ends[:, 0].min(), ends[:, 1].max()
-    around = operator.surroundings and _surroundings_of_samples(image, scale, operator.surroundings)
-    values = _decide_values(grid, present, extremes, around, scale, arrays, operator, options)
-    return Decision(scale, values, operator)
+    grid, ends, around = sample(image), None, None
+    if operator.decide and (operator.needs_extremes or operator.surroundings):
+        ends = _range_of(image)
+        around = operator.surroundings and _surroundings_of_samples(
+            image, ends, operator.surroundings
+        )
+    samples = Samples(executor.of_one_shape(grid, image)[0], *grid.shape[:2])  # padding is black
+    return _decide_on_grid(samples, ends, around, scale, arrays, operator, options)
 
 
-def show(tile: Image, decision: Decision) -> Image:
+def show(tile: Pixels, decision: Decision) -> Pixels:
     """The picture of an image, or with a global operator, of any part of one."""
     rgb = in_nits(tile, decision.scale)
     shown = decision.operator.apply(rgb, **dict(decision.options), **decision.values)

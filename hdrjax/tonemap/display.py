@@ -1,5 +1,7 @@
 """Display-adaptive tone mapping: the curve whose contrasts look most like the scene's."""
 
+from typing import NamedTuple
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -7,24 +9,64 @@ from jaxtyping import Array, Float
 
 from hdrjax.core.filters import interpolate, separable
 from hdrjax.core.limits import Positive, Weight
-from hdrjax.core.shapes import Plane, Scalar
-from hdrjax.core.statistics import histogram, power
-from hdrjax.tonemap.operator import Statistics, Surroundings, Values, global_operator
-from hdrjax.tonemap.parts import Rgb, gamma, light_of, recolour
+from hdrjax.core.shapes import Plane, Scalar, loop_start
+from hdrjax.core.statistics import power, share_out
+from hdrjax.tonemap.loops import repeat
+from hdrjax.tonemap.operator import Surroundings, Values, global_operator
+from hdrjax.tonemap.parts import Rgb, exceeds, gamma, light_of, recolour
 from hdrjax.tonemap.pyramids import TAPS
+from hdrjax.tonemap.scene import Statistics
 
-NODES, STEP, LOWEST = 201, 0.1, -8
+NODES, STEP = 201, 0.1
 """The curve's nodes, in log10 of the luminance."""
+MEAN_NODE = 100 + 2 / 3
+"""Where the geometric mean lies among them, so that no exposure changes the picture.
+
+pfstmo's nodes are fixed, and its picture wavers by a code with exposure. This fraction of a step is
+one at which ours is within 50 dB of it.
+"""
 CONTRASTS = np.arange(-7, 7)
 """In steps between nodes."""
+VISIBLE = 0.0043
+"""A contrast of 1%, in log10. One that is visible counts as at least a step."""
+STEP_EDGE = 0.5
+"""Over this share of a step, a count moves to the next. A wider edge strays from the reference."""
 CYCLES = np.float32([15, 7.5, 3.75, 1.875])[:, None, None]
+"""The bands, per degree, at 30 pixels a degree."""
+SCENE_ADAPTATION = 1000.0
+"""In cd/m². The scene is taken to be seen in good light."""
+REFLECTIVITY = 0.01
+"""Of the screen."""
+SETTLED, MOST_ROUNDS = 0.01, 30
+"""The curve is improved until no segment's rise changes by more, as pfstmo's is."""
+ADMM_STEPS, ADMM_STIFFNESS, PROJECTIONS = 150, 0.03, 4
+"""Of each round's solver. The stiffness is a share of the mean curvature."""
+
 Counts = Float[Array, "bands nodes contrasts"]
 Rises = Float[Array, " segments"]
+_NODE = np.arange(NODES)[:, None]
+FIRST, LAST = (
+    np.clip(end(_NODE, _NODE + CONTRASTS), 0, NODES - 1) for end in (np.minimum, np.maximum)
+)
+"""The nodes between which each contrast lies, on each background."""
+UP_TO = np.tri(NODES - 1, NODES, dtype=np.float32)
+"""For each segment, the nodes at or below its start."""
 
 
-def _blurs(light: Plane) -> Float[Array, "height width bands"]:
+class Problem(NamedTuple):
+    counts: Counts
+    wanted: Float[Array, "bands 1 contrasts"]
+    """The response to each contrast in the scene."""
+    used: Rises
+    """From 0 to 1, whether any contrast spans a segment."""
+    black: Scalar
+    white: Scalar
+    """The display's, in log10."""
+
+
+def _blurs(logs: Plane) -> Float[Array, "height width bands"]:
     """The log luminance, ever more blurred."""
-    planes = [jnp.log10(light)]
+    planes = [logs]
     for band in range(len(CYCLES)):
         taps = np.zeros(4 * 2**band + 1)
         taps[:: 2**band] = TAPS
@@ -32,18 +74,28 @@ def _blurs(light: Plane) -> Float[Array, "height width bands"]:
     return jnp.stack(planes[1:], -1)
 
 
-def _count_contrasts(scene: Statistics) -> Counts:
-    counts, logs = [], jnp.log10(scene.light)
-    for background in jnp.unstack(jnp.asarray(scene.surroundings), axis=-1):
-        contrast = logs - background
-        faint = (abs(contrast) > 0.0043) & (abs(contrast) < STEP / 2)
-        steps = jnp.where(faint, jnp.sign(contrast), jnp.round(contrast / STEP))
-        steps = jnp.where((steps < CONTRASTS[0]) | (steps > CONTRASTS[-1]), 0, steps)
-        node = jnp.clip(jnp.round((background - LOWEST) / STEP), 0, NODES - 1)
-        cell = node * len(CONTRASTS) + steps - CONTRASTS[0]
-        counts.append(histogram(cell, NODES * len(CONTRASTS), scene.present))
-        logs = background
-    return jnp.stack(counts).reshape(len(CYCLES), NODES, -1) * (CONTRASTS != 0)
+def _count_contrasts(scene: Statistics, lowest: Scalar) -> Counts:
+    """Each pixel is shared between its nearest nodes and steps, so the counts are continuous."""
+    backgrounds = jnp.asarray(scene.surroundings)
+    contrast = jnp.dstack([jnp.log10(scene.light), backgrounds[..., :-1]]) - backgrounds
+    steps = jnp.clip(contrast / (2 * VISIBLE), -1, 1)
+    steps += (contrast - jnp.clip(contrast, -STEP, STEP)) / STEP
+    columns = len(CONTRASTS) + 2  # the outer two take what is out of range
+    steps = jnp.clip(steps - (CONTRASTS[0] - 1), 0, columns - 1)
+    below = jnp.minimum(steps.astype(jnp.int32), columns - 2)
+    upper = jnp.clip((steps - below - 0.5) / STEP_EDGE + 0.5, 0, 1)
+    shares = [scene.present[..., None] * share for share in (1 - upper, upper)]
+    row = jnp.arange(len(CYCLES)) * columns + below
+    sums = share_out((backgrounds - lowest) / STEP, NODES, shares, row, len(CYCLES) * columns)
+    lower, upper = sums.reshape(2, len(CYCLES), columns, NODES)
+    return (lower[:, 1:-1] + upper[:, :-2]).swapaxes(1, 2) * (CONTRASTS != 0)
+
+
+def _spanning(weights: Float[Array, "nodes contrasts"]) -> Float[Array, "segments segments"]:
+    """For each two segments, the total weight of the contrasts that span both."""
+    by_ends = jnp.zeros((NODES, NODES)).at[FIRST, LAST].add(weights)
+    totals = jnp.einsum("if,fl,jl->ij", UP_TO, by_ends, 1 - UP_TO, precision="highest")
+    return jnp.where(jnp.tri(NODES - 1, dtype=bool), totals.T, totals)
 
 
 def _sensitivity(luminance: Array) -> Array:
@@ -64,17 +116,20 @@ def _response(contrast: Array, sensitivity: Array) -> Array:
     return 3.291 * jnp.expm1(jnp.log1p(x**3) / 3) / (0.2599 * (3.433 + x) ** 0.8)
 
 
-def _least_squares(hessian: Array, pull: Rises, used: Array, budget: Array) -> Rises:
+def _least_squares(hessian: Array, pull: Rises, used: Rises, budget: Scalar) -> Rises:
     """Minimise the quadratic over rises that are not negative and fit the budget, by ADMM."""
-    stiffness = jnp.trace(hessian) / (used.sum() + 1) * 0.03 + 1e-12
+    stiffness = jnp.trace(hessian) / (used.sum() + 1) * ADMM_STIFFNESS + 1e-12
     inverse = jnp.linalg.inv(hessian / stiffness + jnp.eye(len(pull)))
 
     def project(x: Rises) -> Rises:
         """Onto the simplex. Each round drops the rises that would be negative."""
-        x, cut = jnp.where(used, x, 0), jnp.zeros(())
-        for _ in range(4):
-            kept = x > cut
-            cut = jnp.maximum((jnp.sum(x * kept) - budget) / jnp.maximum(kept.sum(), 1), 0)
+        x = jnp.where(used > 0, x, 0)
+
+        def raise_cut(_: int, cut: Scalar) -> Scalar:
+            total, count = jnp.sum(jnp.stack([x, jnp.ones_like(x)]), 1, where=x > cut)
+            return jnp.maximum((total - budget) / jnp.maximum(count, 1), 0)
+
+        cut = jax.lax.fori_loop(0, PROJECTIONS, raise_cut, loop_start(jnp.zeros(()), x))
         return jnp.maximum(x - cut, 0)
 
     def step(_: int, state: tuple[Rises, Rises]) -> tuple[Rises, Rises]:
@@ -83,45 +138,48 @@ def _least_squares(hessian: Array, pull: Rises, used: Array, budget: Array) -> R
         feasible = project(free + debt)
         return feasible, debt + free - feasible
 
-    return jax.lax.fori_loop(0, 200, step, (0 * pull, 0 * pull))[0]
+    start = loop_start((jnp.zeros(len(pull)),) * 2, pull, budget)
+    return jax.lax.fori_loop(0, ADMM_STEPS, step, start)[0]
 
 
-def _curve(counts: Counts, enhancement: float, black: Array, peak: Array) -> Float[Array, " nodes"]:
+def _levels(rises: Rises, white: Scalar) -> Float[Array, " nodes"]:
     """The displayed log10 luminance at each node."""
-    nodes, segments = jnp.arange(NODES)[:, None], jnp.arange(NODES - 1)
-    first, last = jnp.minimum(nodes, nodes + CONTRASTS), jnp.maximum(nodes, nodes + CONTRASTS)
-    spans = (segments >= first[..., None]) & (segments < last[..., None])
-    used = (spans & counts.any(0)[..., None]).any((0, 1))
-    spans = spans.reshape(-1, NODES - 1).astype(jnp.float32)
-    wanted = _response(enhancement * STEP * jnp.abs(CONTRASTS), _sensitivity(jnp.array(1000.0)))
-    budget = jnp.log10(peak / black)
+    return white - jnp.sum(rises * UP_TO.T, 1)
 
-    def levels(rises: Rises) -> Array:
-        return jnp.log10(peak) + jnp.cumulative_sum(rises, include_initial=True) - rises.sum()
 
-    def improve(state: tuple[Rises, Array, int]) -> tuple[Rises, Array, int]:
-        rises = state[0]
-        shown = jnp.maximum(jnp.sum(spans * rises, 1).reshape(NODES, -1), 1e-4)
-        gain = _response(shown, _sensitivity(10 ** levels(rises)[:, None])) / shown
-        weighted = spans * jnp.sum(counts * gain**2, 0).reshape(-1, 1)
-        pull = jnp.sum(spans * jnp.sum(counts * gain * wanted, 0).reshape(-1, 1), 0)
-        new = _least_squares(jnp.matmul(spans.T, weighted, precision="highest"), pull, used, budget)
-        return new, abs(new - rises).max(), state[2] + 1
+def _improve(rises: Rises, problem: Problem) -> tuple[Rises, Scalar]:
+    """Take the response as linear about this curve, and solve the paper's quadratic programme."""
+    counts, wanted, used, black, white = problem
+    levels = _levels(rises, white)
+    shown = jnp.maximum(levels[LAST] - levels[FIRST], 1e-4)
+    gain = _response(shown, _sensitivity(10 ** levels[:, None])) / shown
+    hessian, pulls = jax.vmap(_spanning)(
+        jnp.sum(counts * gain * jnp.stack(jnp.broadcast_arrays(gain, wanted)), 1)
+    )
+    new = _least_squares(hessian, jnp.diagonal(pulls), used, white - black)
+    return new, exceeds(abs(new - rises).max(), SETTLED)
 
-    start = (used * budget / jnp.maximum(used.sum(), 1), jnp.array(1.0), 0)
-    return levels(jax.lax.while_loop(lambda s: (s[1] > 0.01) & (s[2] < 30), improve, start)[0])
+
+def _curve(counts: Counts, enhancement: float, black: Scalar, white: Scalar) -> Array:
+    used = jnp.minimum(jnp.diagonal(_spanning(counts.sum(0))), 1)
+    contrasts = enhancement * STEP * jnp.abs(CONTRASTS)
+    wanted = _response(contrasts, _sensitivity(jnp.array(SCENE_ADAPTATION)))
+    even = used * (white - black) / jnp.maximum(used.sum(), 1)
+    problem = Problem(counts, wanted, used, black, white)
+    return _levels(repeat(_improve, MOST_ROUNDS, even, problem), white)
 
 
 def _mantiuk08(
     rgb: Rgb,
     *,
+    lowest: Scalar,
     levels: Float[Array, " nodes"],
     saturations: Float[Array, " nodes"],
     black: Scalar,
     white: Scalar,
 ) -> Rgb:
     light = light_of(rgb)
-    position = (jnp.log10(light) - LOWEST) / STEP
+    position = (jnp.log10(light) - lowest) / STEP
     display = jnp.exp(np.log(10) * interpolate(levels, position))
     shown = recolour(rgb, light, display, interpolate(saturations, position))
     return gamma((shown - black) / (white - black))
@@ -147,9 +205,14 @@ def mantiuk08(
     display_black: In cd/m².
     ambient: The light on the screen, in lux.
     """
-    black = jnp.asarray(display_black + 0.01 * ambient / np.pi)
+    black = jnp.asarray(display_black + REFLECTIVITY * ambient / np.pi)
     white = display_peak + black - display_black
-    levels = _curve(_count_contrasts(scene), enhancement, black, white)
+    lowest = scene.log_mean / np.log(10) - MEAN_NODE * STEP
+    levels = _curve(
+        _count_contrasts(scene, lowest), enhancement, jnp.log10(black), jnp.log10(white)
+    )
+    # The colour correction of Mantiuk, Mantiuk, Tomaszewska and Heidrich, 2009.
     slope = power(jnp.diff(levels, append=levels[-1]) / STEP, 0.82)
     saturations = 2.48 * slope / (1 + 1.48 * slope)
-    return {"levels": levels, "saturations": saturations, "black": black, "white": white}
+    curve = {"lowest": lowest, "levels": levels, "saturations": saturations}
+    return {**curve, "black": black, "white": white}

@@ -1,35 +1,48 @@
 """From an image's own units to the cd/m² that operators take, and back to its channels."""
 
-import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float
 
 from hdrjax.colour.primaries import luminance
-from hdrjax.core.shapes import Scalar
-from hdrjax.core.statistics import sample
-from hdrjax.tonemap.parts import BRIGHTEST, Rgb, key_of
+from hdrjax.core.shapes import Plane, Scalar
+from hdrjax.tonemap.parts import BRIGHTEST, LARGEST, Rgb
 
-Image = Float[Array, "height width channels"]
-LARGEST = 1e37
-"""A factor that float32 holds, and its inverse too."""
-
-
-@jax.jit
-def auto_scale(image: Image, level: float) -> Scalar:
-    """The scale that puts the geometric mean at `level`."""
-    light = luminance(jnp.maximum(sample(image).astype(float), 0))
-    # Any peak cancels out. It only keeps the logarithms in range, and says what counts as black.
-    peak = jax.lax.stop_gradient(light.max())
-    relative = jnp.where(peak > 0, 1 / jnp.clip(peak, 1 / LARGEST, LARGEST), 1)
-    rest = level * 1e6 / key_of(jax.lax.optimization_barrier(light * relative) * 1e6)
-    return jnp.minimum(relative * jax.lax.optimization_barrier(rest), LARGEST)
+Pixels = Float[Array, "height width channels"]
+FURTHEST = float(np.log(1e6))
+"""Towards the geometric mean, no pixel counts as further from it. Only a sun or a fault is."""
 
 
-def in_nits(image: Image, scale: Scalar) -> Rgb:
-    nits = jnp.minimum(jnp.maximum(image.astype(float), 0) * scale, BRIGHTEST)
-    return jnp.broadcast_to(nits, (*image.shape[:2], 3))
+def _usable(image: Pixels) -> Pixels:
+    """Negative values and NaN are black, and infinite ones are very bright."""
+    image = image.astype(float)
+    return jnp.where(image > 0, jnp.where(image < LARGEST, image, LARGEST), 0)
 
 
-def as_picture(shown: Rgb, channels: int) -> Image:
+def own_light(image: Pixels) -> Plane:
+    """Luminance in the image's own units."""
+    return luminance(_usable(image))
+
+
+def log_mean(light: Plane) -> Scalar:
+    """The mean natural logarithm of all but black, for light in any units."""
+    lit = light > 1 / LARGEST
+    logs, weights = jnp.log(jnp.where(lit, light, 1)), lit.astype(float)
+    count = jnp.maximum(weights.sum(), 1)
+    rough = logs.sum() / count
+    return rough + jnp.sum(weights * jnp.clip(logs - rough, -FURTHEST, FURTHEST)) / count
+
+
+def scale_for(mean: Scalar, level: float) -> Scalar:
+    """The scale that puts the geometric mean at `level`, given its logarithm."""
+    return jnp.exp(jnp.minimum(jnp.log(level) - mean, np.log(LARGEST)))
+
+
+def in_nits(image: Pixels, scale: Scalar) -> Rgb:
+    nits = _usable(image) * scale
+    return jnp.broadcast_to(jnp.where(nits < BRIGHTEST, nits, BRIGHTEST), (*image.shape[:2], 3))
+
+
+def as_picture(shown: Rgb, channels: int) -> Pixels:
     """Clip an operator's result. For a grey image, keep its green."""
     return jnp.clip(shown if channels == 3 else shown[..., 1:2], 0, 1).astype(jnp.float32)

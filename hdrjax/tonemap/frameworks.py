@@ -1,101 +1,138 @@
 """Lightness by anchoring: each framework of similar luminance gets its own white."""
 
+from typing import NamedTuple
+
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Float
 
 from hdrjax.core.limits import Fraction
-from hdrjax.core.shapes import Plane, Scalar
-from hdrjax.core.statistics import histogram, order_statistics, sample
+from hdrjax.core.shapes import Plane, Scalar, loop_start
+from hdrjax.core.statistics import histogram, place_of_quantile, running_total, sample
 from hdrjax.tonemap.bilateral import bilateral
+from hdrjax.tonemap.loops import for_any_image, repeat
 from hdrjax.tonemap.operator import local_operator
-from hdrjax.tonemap.parts import Rgb, gamma, light_of, recolour, span
+from hdrjax.tonemap.parts import OFFSET, Rgb, gamma, light_of, recolour, span
+from hdrjax.tonemap.scene import repaired
 
 MOST = 20
 """Frameworks: one for each decade that the light can span, and its top."""
 UNUSED = 1e3
 """The centroid of an unused framework, which sorts last and is nearest to nothing."""
+BINS, MOST_ROUNDS = 256, 30
+"""Of the histogram, and of K-means on it."""
+STRONG = 0.6
+"""A framework stays only if some pixel belongs to it by more than this."""
+ARTICULATED = 0.33
+"""In decades. A framework of a narrower range has less say."""
+TRACE = 1e-6
+"""Of a pixel, or of a weight. It keeps an empty framework's sums from being 0 over 0."""
 Centroids = Float[Array, " frameworks"]
+Sums = tuple[Plane, Plane]
+"""Of the frameworks' weighted whites, and of their weights."""
 
 
-def _nearest(values: Array, centroids: Centroids) -> Bool[Array, "frameworks ..."]:
-    nearest = jnp.argmin(abs(values[..., None] - centroids), -1)
-    return jnp.arange(MOST).reshape(-1, *[1] * values.ndim) == nearest
+class Histogram(NamedTuple):
+    """Of log10 luminance. As in the HDR Toolbox, each bin stands for its lower edge."""
+
+    levels: Float[Array, " bins"]
+    counts: Float[Array, " bins"]
+    step: Scalar
+
+    def held(self, centroids: Centroids) -> Float[Array, "frameworks bins"]:
+        """The pixels nearest to each centroid. A bin on a border is shared."""
+        borders = (centroids[1:] + centroids[:-1])[:, None] / 2
+        below = jnp.clip((borders - self.levels) / self.step + 0.5, 0, 1)
+        return jnp.diff(below, axis=0, prepend=0, append=1) * self.counts
 
 
 def _widest_gap(centroids: Centroids) -> Scalar:
-    return jnp.max(jnp.diff(centroids), where=centroids[1:] < UNUSED, initial=1)
+    return jnp.max(jnp.diff(centroids), where=centroids[1:] < UNUSED / 2, initial=1)
 
 
-def _centroids(logs: Plane) -> Centroids:
-    """K-means on the histogram, then merging of frameworks that are too close or too weak."""
-    low, high = logs.min(), logs.max()
-    levels = low + span(low, high) * jnp.arange(256) / 255
-    shares = histogram((sample(logs) - low) * 255 / span(low, high), 256)
-    start = low + jnp.arange(MOST)
-    start = jnp.where(start < high + 1, jnp.minimum(start, high), UNUSED)
+def _move_to_means(centroids: Centroids, bins: Histogram) -> tuple[Centroids, Scalar]:
+    """A round of K-means, which the Toolbox ends once the centroids' sum fails to fall."""
+    held = bins.held(centroids)
+    moves = jnp.sum(held * (bins.levels - centroids[:, None]), 1) / (held.sum(1) + TRACE)
+    return centroids + moves, (moves.sum() < 0).astype(float)
 
-    def improve(_: int, state: tuple[Centroids, Array]) -> tuple[Centroids, Array]:
-        centroids, falling = state
-        held = _nearest(levels, centroids) * shares
-        means = jnp.where(held.any(1), (held * levels).sum(1) / (held.sum(1) + 1e-12), centroids)
-        return jnp.where(falling, means, centroids), falling & (jnp.sum(means - centroids) < 0)
 
-    def merge_first(wrong: Array, state: tuple[Centroids, Array]) -> tuple[Centroids, Array]:
+def _centroids(bins: Histogram, high: Scalar) -> Centroids:
+    """K-means from one centroid a decade, then merging of those too close or too weak."""
+
+    def merge_first(_: int, state: tuple[Centroids, Array]) -> tuple[Centroids, Array]:
         centroids, sizes = state
-        wrong &= centroids[1:] < UNUSED
-        index = jnp.argmax(wrong)
-        pair = jnp.stack([index, index + 1])
-        merged = jnp.average(centroids[pair], weights=sizes[pair] + 1e-12)
-        new = (
-            centroids.at[pair].set(jnp.stack([merged, UNUSED])),
-            sizes.at[index].add(sizes[index + 1]),
+        closeness = -0.5 * ((bins.levels - centroids[:, None]) / _widest_gap(centroids)) ** 2
+        belongs = jax.nn.softmax(closeness, 0) > STRONG
+        weak = ~jnp.any(belongs & (bins.counts > 0), 1)[:-1]
+        used = centroids[1:] < UNUSED
+        close = used & (jnp.diff(centroids) < 1)
+        wrong = jnp.where(close.any(), close, used & weak)
+        first, place = jnp.where(wrong.any(), jnp.argmax(wrong), MOST), jnp.arange(MOST)
+        later, more = jnp.append(centroids[1:], UNUSED), jnp.append(sizes[1:], TRACE)
+        merged = (centroids * sizes + later * more) / (sizes + more), sizes + more
+        return jax.tree.map(
+            lambda *each: jnp.select([place < first, place == first], each[:2], each[2]),
+            *(state, merged, (later, more)),
         )
-        order = jnp.argsort(new[0])
-        return jax.tree.map(lambda a, b: jnp.where(wrong.any(), a[order], b), new, state)
 
-    def merge_close(_: int, state: tuple[Centroids, Array]) -> tuple[Centroids, Array]:
-        return merge_first(jnp.diff(state[0]) < 1, state)
+    start = bins.levels[0] + jnp.arange(MOST)
+    start = jnp.where(start < high + 1, jnp.minimum(start, high), UNUSED)
+    centroids = repeat(_move_to_means, MOST_ROUNDS, start, bins)
+    state = centroids, bins.held(centroids).sum(1) + TRACE
+    return jax.lax.fori_loop(0, MOST, merge_first, state)[0]
 
-    def merge_weak(_: int, state: tuple[Centroids, Array]) -> tuple[Centroids, Array]:
-        centroids = state[0][:, None]
-        belonging = jax.nn.softmax(-0.5 * ((levels - centroids) / _widest_gap(state[0])) ** 2, 0)
-        strong = (belonging > 0.6) & _nearest(levels, state[0]) & (shares > 0)
-        return merge_first(~strong.any(1)[:-1], state)
 
-    centroids, _ = jax.lax.fori_loop(0, 30, improve, (start, jnp.array(True)))
-    state = centroids, jnp.sum(_nearest(levels, centroids) * shares, 1)
-    for merge in (merge_close, merge_weak):
-        state = jax.lax.fori_loop(0, MOST, merge, state)
-    return state[0]
+def _whites_and_ranges(
+    bins: Histogram, centroids: Centroids, anchor: float
+) -> tuple[Centroids, Centroids]:
+    """Each framework's quantile at `anchor`, and the decades that its pixels span."""
+    held = bins.held(centroids)
+    up_to = running_total(held)
+    inside = jnp.clip(up_to, 0, 1) * jnp.clip(up_to[:, -1:] - up_to, 0, 1)
+    whites = bins.levels[0] + bins.step * place_of_quantile(held, anchor)
+    whites = jnp.where(up_to[:, -1] > 0, whites, centroids)
+    return whites, bins.step * inside.sum(1)
 
 
 @local_operator(source="Krawczyk, Myszkowski and Seidel, 2005")
 def krawczyk(rgb: Rgb, *, anchor: Fraction = 0.95) -> Rgb:
     """Lightness perception by anchoring.
 
+    The choice of frameworks has no derivative: the picture jumps where two of them merge.
+
     anchor: The quantile of each framework that is seen as white.
     """
-    light = light_of(rgb)
-    logs = jnp.log10(light + 1e-6)
-    centroids = _centroids(jax.lax.stop_gradient(logs))
-    values = sample(logs).ravel()
-    members = _nearest(values, centroids)
-    counts = members.sum(1)
-    ranks = jnp.cumsum(counts) - counts + jnp.maximum(jnp.floor(anchor * counts + 0.5) - 1, 0)
-    whites = jnp.where(counts > 0, order_statistics(values, ranks.astype(int)), centroids)
-    ranges = jnp.max(members * (values + 7), 1) - jnp.min(jnp.where(members, values + 7, 99), 1)
-    articulation = 1 + 1e-6 - jnp.exp(-0.5 * (ranges / 0.33) ** 2)
+    scene = repaired(light_of(rgb))
+    logs, low, high = (jnp.log10(x + OFFSET) for x in (scene.light, scene.darkest, scene.brightest))
+    step = span(low, high) / (BINS - 1)
+    counts = histogram((sample(logs) - low) / step, BINS, sample(scene.present))
+    bins = Histogram(low + step * jnp.arange(BINS), counts, step)
+    centroids = _centroids(bins, high)
+    whites, ranges = _whites_and_ranges(bins, centroids, anchor)
+    articulation = 1 + TRACE - jnp.exp(-0.5 * (ranges / ARTICULATED) ** 2)
+    gap = _widest_gap(centroids)
 
-    def add(sums: tuple[Plane, Plane], index: Array) -> tuple[Plane, Plane]:
-        membership = jnp.exp(-0.5 * ((logs - centroids[index]) / _widest_gap(centroids)) ** 2)
-        smooth = bilateral(membership, sigma_space=min(logs.shape) / 2, sigma_range=0.4, levels=4)
-        weight = articulation[index] * smooth + 1e-12
-        return sums[0] + weight * whites[index], sums[1] + weight
+    def add(sums: Sums, framework: Array) -> Sums:
+        centroid, white, say = framework
 
-    def add_if_used(sums: tuple[Plane, Plane], index: Array) -> tuple[tuple[Plane, Plane], None]:
-        return jax.lax.cond(centroids[index] < UNUSED, add, lambda s, _: s, sums, index), None
+        def membership(values: Array) -> Array:
+            return jnp.exp(-0.5 * ((values - centroid) / gap) ** 2)
 
-    (total, weight), _ = jax.lax.scan(add_if_used, (0 * logs, 0 * logs), jnp.arange(MOST))
-    return gamma(recolour(rgb, light, jnp.exp(np.log(10) * jnp.clip(logs - total / weight, -2, 0))))
+        least = jnp.minimum(membership(low), membership(high))
+        smooth = bilateral(
+            membership(logs), low=least, sigma_space=min(logs.shape) / 2, sigma_range=0.4, levels=4
+        )
+        weight = (say * smooth + TRACE**2) * (centroid < UNUSED)
+        return sums[0] + weight * white, sums[1] + weight
+
+    def add_if_used(sums: Sums, framework: Array) -> tuple[Sums, None]:
+        needed = for_any_image(framework[0] < UNUSED)
+        return jax.lax.cond(needed, add, lambda same, _: same, sums, framework), None
+
+    frameworks = jnp.stack([centroids, whites, articulation], 1)
+    nothing = loop_start((jnp.zeros(logs.shape), jnp.zeros(logs.shape)), frameworks)
+    (total, weight), _ = jax.lax.scan(add_if_used, nothing, frameworks)
+    decades = jnp.clip(logs - total / weight, -2, 0)
+    return gamma(recolour(rgb, scene.light, jnp.exp(np.log(10) * decades)))

@@ -11,11 +11,24 @@ from hdrjax.core.limits import Positive, Weight, Whole
 from hdrjax.core.shapes import Plane
 from hdrjax.core.statistics import power, quantiles, sample
 from hdrjax.tonemap.operator import local_operator
-from hdrjax.tonemap.parts import Rgb, gamma, key_of, light_of, recolour, span, stretch
+from hdrjax.tonemap.parts import OFFSET, Rgb, exceeds, gamma, light_of, recolour, span, stretch
+from hdrjax.tonemap.scene import repaired
 from hdrjax.tonemap.solvers import convergence, differences, integrate, smooth_within_edges, solve
 
 ZONES = 72
 """Stops between the darkest and the brightest light."""
+EPSILON = 1e-4
+"""What the references of `fattal` and `lischinski` add before a logarithm or a division."""
+COARSEST = 8
+"""The least side of `fattal`'s pyramid, as in pfstmo."""
+FIDELITY = 0.07
+"""How strongly `lischinski` holds each pixel to its zone's exposure."""
+RESPONSES, TABLE = 107, 2048
+"""How many thresholds `mantiuk06` counts, and the length of its table of contrasts."""
+DISPLAY_DECADES = 2.3
+"""The range that `mantiuk06` fills: 200 to 1."""
+TOLERANCE = 2e-2
+"""Of its solver's residual. A tighter one does not bring it nearer to its reference."""
 
 
 def _halve(plane: Plane) -> Plane:
@@ -61,7 +74,7 @@ def fattal(
 
     def attenuation(level: Plane, index: int) -> Plane:
         factor, (height, width) = jnp.ones_like(level), level.shape
-        if min(height, width) >= 16:
+        if min(height, width) >= 2 * COARSEST:
             coarse = attenuation(block_mean(blur(level)[: height & ~1, : width & ~1], 2), index + 1)
             padding = [(0, height % 2), (0, width % 2)]
             factor = blur(jnp.pad(coarse.repeat(2, 1).repeat(2, 0), padding, "edge"))
@@ -71,10 +84,11 @@ def fattal(
         down, across = edged[2:, 1:-1] - edged[:-2, 1:-1], edged[1:-1, 2:] - edged[1:-1, :-2]
         length = power(down**2 + across**2, 0.5) / 2 ** (index + 1)
         relative = (length + noise) / (alpha * length.mean() + 1e-9)
-        return factor * jnp.where(length > 1e-4, relative ** (beta - 1), 1)
+        return factor * (1 + exceeds(length, EPSILON) * (relative ** (beta - 1) - 1))
 
-    light = light_of(rgb)
-    logs = jnp.log(100 * (light - light.min()) / span(light.min(), light.max()) + 1e-4)
+    scene = repaired(light_of(rgb))
+    light, darkest, brightest = scene.light, scene.darkest, scene.brightest
+    logs = jnp.log(100 * (light - darkest) / span(darkest, brightest) + EPSILON)
     logs, factor = settle(logs), attenuation(logs, 0)
     field = (
         d * (factor + f / 2) for d, f in zip(differences(logs), differences(factor), strict=True)
@@ -82,42 +96,47 @@ def fattal(
     solved = integrate(*map(settle, field))
     result = jnp.exp(exponent * solved)
     display = stretch(result, *quantiles(result, 0.001, 0.995))
-    return gamma(recolour(rgb, light, jnp.maximum(display, 1e-4), saturation))
+    return gamma(recolour(rgb, light, jnp.maximum(display, EPSILON), saturation))
 
 
 @local_operator(source="Lischinski et al., 2006")
 def lischinski(rgb: Rgb, *, key: Positive = 0.18, smoothness: Positive = 0.4) -> Rgb:
     """An exposure for each zone, spread within edges.
 
+    A pixel's zone has no derivative. Gradients keep each pixel in its own.
+
     key: Where the geometric mean is placed.
     smoothness: How strongly neighbours share an exposure; the paper's lambda.
     """
-    light = light_of(rgb)
-    zone = jnp.floor(jnp.log2(light / (light.min() + 1e-4))).astype(int).clip(-1, ZONES - 2) + 1
+    scene = repaired(light_of(rgb))
+    light, first = scene.light, scene.darkest + EPSILON
+    zone = jnp.floor(jnp.log2(light / first)).astype(int).clip(-1, ZONES - 2) + 1
     counts = jnp.bincount(sample(zone).ravel(), length=ZONES)
     ranks = jnp.cumsum(counts) - counts + jnp.maximum((3 * counts + 2) // 4 - 1, 0)
-    middles = (light.min() + 1e-4) * 2 ** (jnp.arange(ZONES) - 0.25)
+    middles = first * 2 ** (jnp.arange(ZONES) - 0.25)
     # For so many ranks, a sort is quicker than `order_statistics`.
     typical = jnp.where(counts > 0, jnp.sort(sample(light), None)[ranks], middles)
-    exposure = key / key_of(light)
+    exposure = key / scene.key
     targets = jnp.log2(exposure / (1 + exposure * typical))
     targets = settle(targets.at[0].set(0))  # below the first zone
-    down, across = (smoothness / (abs(d) + 1e-4) for d in differences(jnp.log2(light + 1e-4)))
+    down, across = (smoothness / (abs(d) + EPSILON) for d in differences(jnp.log2(light + EPSILON)))
     level = jnp.log2(exposure)
-    stops = level + smooth_within_edges(take(targets, zone) - level, 0.07, (down, across))
+    stops = level + smooth_within_edges(take(targets, zone) - level, FIDELITY, (down, across))
     return gamma(rgb * jnp.exp2(stops)[..., None])
 
 
 def _scale_response(contrast: Array, factor: float) -> Array:
     """Scale the eye's response to a log10 contrast, which counts discrimination thresholds."""
     weber = [0, 0.01]
-    while len(weber) < 107:
+    while len(weber) < RESPONSES:
         weber.append(weber[-1] + 0.0928 * weber[-1] ** 1.08 + 0.0046 * weber[-1] ** -0.183)
     # One even table from contrast to contrast spares each pixel a search.
-    roots, steps = np.linspace(0, 2, 2048), np.arange(107)
+    roots, steps = np.linspace(0, 2, TABLE), np.arange(RESPONSES)
     response = np.interp(10 ** (roots**2) - 1, weber, steps)
     table = settle(jnp.log10(1 + jnp.interp(factor * response, steps, np.array(weber))))
-    return jnp.sign(contrast) * interpolate(table, jnp.sqrt(abs(contrast) + 1e-12) * (2047 / 2))
+    return jnp.sign(contrast) * interpolate(
+        table, jnp.sqrt(abs(contrast) + 1e-12) * ((TABLE - 1) / 2)
+    )
 
 
 @local_operator(source="Mantiuk, Myszkowski and Seidel, 2006")
@@ -135,8 +154,8 @@ def mantiuk06(rgb: Rgb, *, factor: Positive = 0.1, saturation: Weight = 0.8) -> 
             else [differences(plane)]
         )
 
-    light = light_of(rgb)
-    logs = settle(jnp.log10(light + 1e-6))
+    light = repaired(light_of(rgb)).light
+    logs = settle(jnp.log10(light + OFFSET))
     given = jax.tree.map(settle, contrasts(logs))
     wanted = jax.tree.map(lambda g: settle(_scale_response(g, factor)), given)
     weights = jax.tree.map(
@@ -157,7 +176,9 @@ def mantiuk06(rgb: Rgb, *, factor: Positive = 0.1, saturation: Weight = 0.8) -> 
     slope = jnp.sum(weight * before * after) / (jnp.sum(weight * before**2) + 1e-9)
     rest = gather(jax.tree.map(lambda new, old: new - slope * old, wanted, given))
     # The mean is free, so a trace of the image itself keeps the system definite.
-    solved = slope * logs + solve(lambda x: gather(contrasts(x)) + 1e-5 * x, rest, tolerance=2e-2)
+    solved = slope * logs + solve(
+        lambda x: gather(contrasts(x)) + 1e-5 * x, rest, tolerance=TOLERANCE
+    )
     low, high = quantiles(solved, 0.001, 0.999)
-    decades = jnp.minimum(2.3 * (solved - high) / jnp.maximum(high - low, 1e-3), 3)
+    decades = jnp.minimum(DISPLAY_DECADES * (solved - high) / jnp.maximum(high - low, 1e-3), 3)
     return gamma(recolour(rgb, light, jnp.exp(np.log(10) * decades), saturation))

@@ -7,49 +7,63 @@ import numpy as np
 from hdrjax.colour.primaries import luminance
 from hdrjax.core.filters import box_mean
 from hdrjax.core.limits import Count, Positive, Weight
-from hdrjax.core.shapes import Plane
+from hdrjax.core.shapes import Plane, loop_start
 from hdrjax.core.statistics import power, quantiles
 from hdrjax.tonemap import pyramids
 from hdrjax.tonemap.bilateral import bilateral
-from hdrjax.tonemap.operator import local_operator
+from hdrjax.tonemap.operator import Size, local_operator
 from hdrjax.tonemap.parts import (
     DARKEST,
+    FLAT_LOGS,
+    GAMMA,
+    OFFSET,
     Rgb,
     gamma,
-    key_of,
     light_of,
     recolour,
     span,
     stretch_quantiles,
 )
+from hdrjax.tonemap.scene import extremes, repaired
 from hdrjax.tonemap.solvers import differences
 
-DECADES = 18
-"""Of `log10(light + 1e-6)`, at most."""
+LOWEST, DECADES = -7, 19
+"""`log10(light + OFFSET)` lies above the first, by at most the second."""
+GU_RADII, GU_GAIN = (2, 20), 1e6
+"""The paper's two windows, and what it multiplies luminance by before the logarithm."""
+DISPLAY_CONTRAST = 100
+"""The range that `local_laplacian` fills."""
+MIDDLE_GREY, DEEPEST_LIFT = 0.2, 3
+"""Each exposure of `photomatix` puts a level at grey: at most e to this power below the mean."""
+WELL_EXPOSED = 0.2
+"""The sigma of exposure fusion's weight, around a display value of a half."""
 
 
 @local_operator(source="Durand and Dorsey, 2002")
 def durand(
-    rgb: Rgb, *, contrast: Positive = 5, sigma_space: Positive = 0.02, sigma_range: Positive = 0.4
+    rgb: Rgb, *, contrast: Positive = 5, sigma_space: Size = 0.02, sigma_range: Size = 0.4
 ) -> Rgb:
     """Compress the bilaterally filtered logarithm.
+
+    The two sigmas set the size of a grid, and have no derivative.
 
     contrast: The ratio that is left in the base.
     sigma_space: As a share of the longer side.
     sigma_range: In decades.
     """
     light = light_of(rgb)
-    logs = jnp.log10(light + 1e-6)
+    logs = jnp.log10(light + OFFSET) - LOWEST
     base = bilateral(
         logs,
+        low=0,
         sigma_space=sigma_space * max(light.shape),
         sigma_range=sigma_range,
         levels=int(DECADES / sigma_range) + 2,
     )
-    squeeze = jnp.log10(contrast) / jnp.maximum(jnp.ptp(base), 1e-2)
-    return gamma(
-        recolour(rgb, light, jnp.exp(np.log(10) * ((base - base.max()) * squeeze + logs - base)))
-    )
+    base, low, high = extremes(jnp.where(light > DARKEST, base, 0), lead=1)
+    squeeze = jnp.log10(contrast) / jnp.maximum(high - low, FLAT_LOGS)
+    decades = (base.clip(low, high) - high) * squeeze + logs - base
+    return gamma(recolour(rgb, light, jnp.exp(np.log(10) * decades)))
 
 
 @local_operator(source="Gu, Li, Zhu and Wang, 2013")
@@ -72,11 +86,12 @@ def gu(rgb: Rgb, *, alpha: Positive = 0.1, beta: Weight = 1, saturation: Weight 
         kept = variance / (variance + alpha * edges + 1e-7)
         return mean(kept) * plane + mean((1 - kept) * centre)
 
-    light = jnp.maximum(luminance(rgb, weights=[1 / 3] * 3), DARKEST)
-    logs = jnp.log1p(1e6 * light) / jnp.log1p(1e6 * light.max())
+    scene = repaired(luminance(rgb, weights=[1 / 3] * 3))
+    light, brightest = scene.light, scene.brightest
+    logs = jnp.log1p(GU_GAIN * light) / jnp.log1p(GU_GAIN * brightest)
     logs -= logs.mean()
-    fine = smooth(logs, 2)
-    coarse = smooth(fine, 20)
+    fine = smooth(logs, GU_RADII[0])
+    coarse = smooth(fine, GU_RADII[1])
     layers = ((1, logs - fine), (1, fine - coarse), (0.5, coarse - coarse.mean()))
     display = 3 + jnp.asarray(sum(weight * jnp.arctan(20 * detail) for weight, detail in layers))
     return recolour(rgb, light, stretch_quantiles(display, 0.01, 0.99), saturation)
@@ -92,9 +107,9 @@ def local_laplacian(
     compression: The slope beyond that; the paper's beta.
     references: How many remapped pyramids are blended.
     """
-    light = jnp.maximum(luminance(rgb, weights=[20 / 61, 40 / 61, 1 / 61]), DARKEST)
-    logs, limit = jnp.log(light + 1e-6), jnp.log(edge)
-    low, step = logs.min(), span(logs.min(), logs.max()) / max(references - 1, 1)
+    scene = repaired(luminance(rgb, weights=[20 / 61, 40 / 61, 1 / 61]))
+    logs, low, high = (jnp.log(x + OFFSET) for x in (scene.light, scene.darkest, scene.brightest))
+    limit, step = jnp.log(edge), span(low, high) / max(references - 1, 1)
     *guides, coarsest = pyramids.gaussian(logs)
 
     def add(bands: list[Plane], reference: jax.Array) -> tuple[list[Plane], None]:
@@ -105,13 +120,16 @@ def local_laplacian(
             for total, guide, band in zip(bands, guides, pyramids.laplacian(remapped), strict=False)
         ], None
 
-    bands, _ = jax.lax.scan(add, [0 * g for g in guides], low + step * jnp.arange(references))
+    nothing = loop_start([jnp.zeros(guide.shape) for guide in guides], logs, limit, compression)
+    bands, _ = jax.lax.scan(add, nothing, low + step * jnp.arange(references))
     result = pyramids.collapse([*bands, coarsest])
     dark, bright = quantiles(result, 0.005, 0.995)
     display = jnp.exp(
-        jnp.minimum((result - bright) * np.log(100) / jnp.maximum(bright - dark, 0.1), 9)
+        jnp.minimum(
+            (result - bright) * np.log(DISPLAY_CONTRAST) / jnp.maximum(bright - dark, 0.1), 9
+        )
     )
-    return gamma(recolour(rgb, light, display))
+    return gamma(recolour(rgb, scene.light, display))
 
 
 @local_operator(source="Mertens, Kautz and Van Reeth, 2007", label="photomatix (stand-in)")
@@ -121,13 +139,15 @@ def photomatix(rgb: Rgb, *, exposures: Count = 5, saturation: Weight = 0.6) -> R
     exposures: How many are made, from one for the highlights to one for the shadows.
     saturation: The power of the colour ratios.
     """
-    light = light_of(rgb)
-    logs, key = jnp.log(light), jnp.log(key_of(light))
+    scene = repaired(light_of(rgb))
+    light, logs, key = scene.light, jnp.log(scene.light), scene.log_mean
     dark, bright = quantiles(logs, 0.05, 0.995)
-    middles = jnp.linspace(jnp.clip(dark, key - 3, key), jnp.maximum(bright - 1, key), exposures)
-    shots = jnp.exp(jnp.minimum(logs - middles[:, None, None] + np.log(0.2), 0) / 2.2)
-    weights = jnp.exp(-0.5 * ((shots - 0.5) / 0.2) ** 2)
+    middles = jnp.linspace(
+        jnp.clip(dark, key - DEEPEST_LIFT, key), jnp.maximum(bright - 1, key), exposures
+    )
+    shots = jnp.exp(jnp.minimum(logs - middles[:, None, None] + np.log(MIDDLE_GREY), 0) / GAMMA)
+    weights = jnp.exp(-0.5 * ((shots - 0.5) / WELL_EXPOSED) ** 2)
     shares = jax.vmap(pyramids.gaussian)(weights / sum(weights))
     bands = zip(shares, jax.vmap(pyramids.laplacian)(shots), strict=True)
     fused = pyramids.collapse([jnp.asarray(sum(share * band)) for share, band in bands])
-    return gamma(recolour(rgb, light, power(fused, 2.2), saturation))
+    return gamma(recolour(rgb, light, power(fused, GAMMA), saturation))

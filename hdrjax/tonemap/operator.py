@@ -3,41 +3,28 @@
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Float
 
-from hdrjax.core.shapes import Plane, Scalar
+from hdrjax.core.limits import Rule
+from hdrjax.core.shapes import Plane
 from hdrjax.core.statistics import sample
-from hdrjax.tonemap.parts import Rgb, key_of, light_of
+from hdrjax.tonemap.exposure import log_mean
+from hdrjax.tonemap.parts import Rgb, light_of
+from hdrjax.tonemap.scene import Samples, extremes, within
 
 Values = dict[str, Any]
 """What a global operator has decided: arrays, by the names of its `apply`'s arguments."""
+Size = Annotated[float, Rule("above 0, as a size is", lambda x: x > 0)]
+"""An option that sets the shape of an array, as whole numbers do. It cannot be traced."""
 LIT_ROOM = 30.0
 """The geometric mean of a lit room, in cd/m²."""
 
 
-class Statistics(NamedTuple):
-    """Luminance at an even grid of pixels, and its extremes over all of them.
-
-    Samples that are not `present` are padding, and black.
-    """
-
-    light: Plane
-    present: Bool[Array, "height width"]
-    darkest: Scalar
-    brightest: Scalar
-    surroundings: Float[Array, "height width planes"] | None
-    """What the operator's `surroundings` gives at those pixels."""
-
-    @property
-    def key(self) -> Scalar:
-        return key_of(self.light)
-
-
 class Surroundings(NamedTuple):
-    """Filters of the luminance, with mirrored edges and within `reach` pixels."""
+    """Blurs of the log10 luminance, with mirrored edges and within `reach` pixels."""
 
     filter: Callable[[Plane], Float[Array, "height width planes"]]
     reach: int
@@ -52,6 +39,7 @@ class Operator:
         decide: For a global operator, from `Statistics` and the options to the keywords of
             `apply`, which then treats each pixel alone.
         surroundings: What `decide` needs to know of each sample's neighbours.
+        needs_extremes: If not, a pass over the image is saved, and `decide` may trust only `key`.
         level: The cd/m² at which `scale="auto"` puts the geometric mean.
         label: Its name in tables. By default, its function's.
         source: Where it was published.
@@ -60,6 +48,7 @@ class Operator:
     apply: Callable[..., Rgb]
     decide: Callable[..., Values] | None = None
     surroundings: Surroundings | None = None
+    needs_extremes: bool = True
     level: float = LIT_ROOM
     label: str = ""
     source: str = ""
@@ -85,10 +74,13 @@ class Operator:
     def __call__(self, rgb: Rgb, **options: Any) -> Rgb:
         if self.decide is None:
             return self.apply(rgb, **options)
-        light = light_of(rgb)
-        around = self.surroundings and sample(self.surroundings.filter(light))
-        grid = sample(light)
-        scene = Statistics(grid, jnp.ones(grid.shape, bool), light.min(), light.max(), around)
+        light, darkest, brightest = extremes(light_of(rgb))
+        grid, blurs = sample(light), self.surroundings
+        scene = within(grid, darkest, brightest)._replace(
+            log_mean=log_mean(grid),
+            surroundings=blurs and sample(blurs.filter(jnp.log10(light.clip(darkest, brightest)))),
+            samples=Samples(sample(rgb), *grid.shape),
+        )
         return self.apply(rgb, **self.decide(scene, **options))
 
 

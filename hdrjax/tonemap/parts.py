@@ -1,4 +1,4 @@
-"""What the operators share: luminance, its statistics, colour and encoding."""
+"""What the operators share: luminance, ranges, colour and encoding."""
 
 from collections.abc import Callable
 
@@ -7,12 +7,23 @@ from jaxtyping import Array, Float
 
 from hdrjax.colour.primaries import luminance
 from hdrjax.core.shapes import Plane, Scalar
-from hdrjax.core.statistics import power, quantiles, sample
+from hdrjax.core.statistics import power, quantiles
 
 Rgb = Float[Array, "height width 3"]
 
 DARKEST, BRIGHTEST = 1e-9, 1e12
 """Operators see no luminance outside this range, so that their powers stay inside float32."""
+LARGEST = 1e37
+"""A factor that float32 holds, and its inverse too."""
+OFFSET = 1e-6
+"""In cd/m². The reference implementations add it before they take a logarithm."""
+FLAT = 1e-4
+"""A range that is narrower than this share of its values is rounding, and is not stretched."""
+FLAT_LOGS = 1e-2
+"""The same for a range of logarithms."""
+BLEND = 0.2
+"""A choice is blended within this share of its threshold, to either side."""
+GAMMA = 2.2
 
 
 def light_of(rgb: Rgb) -> Plane:
@@ -20,23 +31,14 @@ def light_of(rgb: Rgb) -> Plane:
     return jnp.maximum(luminance(rgb), DARKEST)
 
 
-def log_mean(light: Plane) -> Scalar:
-    """The mean natural logarithm. Pure black is a mask or a border, and does not count."""
-    light = sample(light)
-    lit = light > DARKEST
-    return jnp.sum(jnp.where(lit, jnp.log(light + 1e-6), 0)) / jnp.maximum(
-        jnp.sum(lit, dtype="f4"), 1
-    )
-
-
-def key_of(light: Plane) -> Scalar:
-    """The geometric mean, which stands for the luminance that a viewer adapts to."""
-    return jnp.exp(log_mean(light))
+def exceeds(value: Array, threshold: float | Array) -> Array:
+    """`value > threshold` as a ramp from 0 to 1, so that what it chooses has a derivative."""
+    return jnp.clip((value / threshold - 1) / (2 * BLEND) + 0.5, 0, 1)
 
 
 def span(low: Scalar, high: Scalar) -> Scalar:
     """The width of a range, safe to divide by."""
-    return jnp.maximum(high - low, 1e-4 * jnp.maximum(abs(low), abs(high)) + DARKEST)
+    return jnp.maximum(high - low, FLAT * jnp.maximum(abs(low), abs(high)) + DARKEST)
 
 
 def stretch(values: Array, low: Scalar, high: Scalar) -> Array:
@@ -67,8 +69,8 @@ def by_luminance(rgb: Rgb, curve: Callable[[Plane], Plane]) -> Rgb:
 
 
 def gamma(linear: Rgb) -> Rgb:
-    """Encode for a display with a gamma of 2.2, as the operators' references do."""
-    return power(jnp.minimum(linear, 1), 1 / 2.2)
+    """Encode for a display, as the operators' references do. The slope at black has no limit."""
+    return power(jnp.minimum(linear, 1), 1 / GAMMA)
 
 
 def expose(rgb: Rgb, *, exposure: Scalar) -> Rgb:

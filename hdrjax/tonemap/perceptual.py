@@ -1,5 +1,7 @@
 """Global operators that model how the eye adapts. They need luminance in cd/m²."""
 
+from typing import Any
+
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
@@ -7,19 +9,23 @@ from jaxtyping import Array
 from hdrjax.core.limits import Positive, Share
 from hdrjax.core.shapes import Scalar
 from hdrjax.core.statistics import power
-from hdrjax.tonemap.operator import Statistics, Values, global_operator, local_operator
+from hdrjax.tonemap.operator import Values, global_operator
 from hdrjax.tonemap.parts import (
+    BRIGHTEST,
     DARKEST,
     Rgb,
     by_luminance,
     expose,
     gamma,
     light_of,
-    log_mean,
     recolour,
     span,
     stretch,
 )
+from hdrjax.tonemap.scene import Statistics, in_order, supported_range
+
+ROD_TINT = np.float32([1.05, 0.97, 1.27])
+"""The blue of night vision, as the HDR Toolbox has it."""
 
 
 def _thresholds(luminance: float | Scalar) -> tuple[Scalar, Scalar]:
@@ -31,11 +37,10 @@ def _thresholds(luminance: float | Scalar) -> tuple[Scalar, Scalar]:
 
 
 def _ferwerda(rgb: Rgb, *, cone_gain: Scalar, rod_gain: Scalar) -> Rgb:
-    blue = np.float32([1.05, 0.97, 1.27])
-    return gamma(cone_gain * rgb + rod_gain * blue * light_of(rgb)[..., None])
+    return gamma(cone_gain * rgb + rod_gain * ROD_TINT * light_of(rgb)[..., None])
 
 
-@global_operator(_ferwerda, level=400.0, source="Ferwerda et al., 1996")
+@global_operator(_ferwerda, needs_extremes=False, level=400.0, source="Ferwerda et al., 1996")
 def ferwerda(
     scene: Statistics, *, display_peak: Positive = 100, display_adaptation: Positive = 20
 ) -> Values:
@@ -92,7 +97,7 @@ def _pattanaik(rgb: Rgb, *, sigmas: Array, unbleached: Array, gain: Scalar, shif
     return gamma(recolour(rgb, light, colourful, saturation) + (display - colourful)[..., None])
 
 
-@global_operator(_pattanaik, source="Pattanaik et al., 2000")
+@global_operator(_pattanaik, needs_extremes=False, source="Pattanaik et al., 2000")
 def pattanaik(scene: Statistics, *, adaptation: Positive = 5) -> Values:
     """Rod and cone responses with bleaching, at steady state.
 
@@ -113,33 +118,54 @@ def pattanaik(scene: Statistics, *, adaptation: Positive = 5) -> Values:
     return {**eye, "gain": jnp.where(moves, gain, 1), "shift": jnp.where(moves, shift, 0)}
 
 
-@local_operator(source="Reinhard and Devlin, 2005", level=1.0)
+def _drive(rgb: Rgb, shared: Scalar, contrast: Scalar, own: Any = None, steady: Any = 0) -> Rgb:
+    """Each channel over its semi-saturation: shares of the luminance, itself and the image's."""
+    adapted = shared * light_of(rgb)[..., None] + steady
+    adapted = adapted if own is None else adapted + own * rgb
+    return rgb * power(adapted + DARKEST, -contrast)
+
+
+def _reinhard_devlin(rgb: Rgb, *, black: Scalar, white: Scalar, **adaptation: Array) -> Rgb:
+    drives = (_drive(rgb, **adaptation), black, white)
+    return stretch(*(drive / (1 + drive) for drive in drives))
+
+
+@global_operator(_reinhard_devlin, source="Reinhard and Devlin, 2005", level=1.0)
 def reinhard_devlin(
-    rgb: Rgb, *, intensity: float = 0, chromatic: Share = 0, local: Share = 1
-) -> Rgb:
+    scene: Statistics, *, intensity: float = 0, chromatic: Share = 0, local: Share = 1
+) -> Values:
     """A photoreceptor's response in each channel.
 
     intensity: Higher values brighten; from about -8 to 8.
     chromatic: How far each channel adapts on its own.
     local: How far a pixel adapts to itself and not to the whole image.
     """
-    light = light_of(rgb)
-    low, high = jnp.log(light.min() + 1e-6), jnp.log(light.max() + 1e-6)
-    contrast = 0.3 + 0.7 * power(jnp.minimum((high - log_mean(light)) / span(low, high), 1), 1.4)
-    adapted = light[..., None]
-    if not (isinstance(chromatic, int | float) and chromatic == 0):
-        adapted += chromatic * (rgb - adapted)
-    if not (isinstance(local, int | float) and local == 1):
-        adapted = local * adapted + (1 - local) * adapted.mean((0, 1))
-    response = rgb / (rgb + power(jnp.exp(-intensity) * adapted + DARKEST, contrast))
-    return stretch(response, response.min(), response.max())
+    assert scene.samples
+    (rgb, *size), gain = scene.samples, jnp.exp(-intensity)
+    low, high = jnp.log(scene.darkest), jnp.log(scene.brightest)
+    contrast = 0.3 + 0.7 * power(jnp.minimum((high - scene.log_mean) / span(low, high), 1), 1.4)
+    adaptation: Values = {"shared": gain * local * (1 - chromatic), "contrast": contrast}
+    # By default the channels share one semi-saturation, which is a third of the work.
+    if not (isinstance(chromatic + local, int | float) and (chromatic, local) == (0, 1)):
+        weights = scene.present[..., None].astype(float)
+        mean = jnp.sum(weights * rgb, (0, 1)) / jnp.maximum(weights.sum(), 1)
+        mean += (1 - chromatic) * (light_of(mean) - mean)
+        adaptation |= {"own": gain * local * chromatic, "steady": gain * (1 - local) * mean}
+    # A stray pixel stands out before the response saturates, so the extremes are found there. The
+    # grid of a large image may miss the darkest and the brightest pixel, which are taken as grey.
+    black, white = supported_range(_drive(rgb, **adaptation), *size)
+    ends = _drive(jnp.array([[[scene.darkest] * 3, [scene.brightest] * 3]]), **adaptation)
+    black, white = in_order(
+        jnp.minimum(black, ends[0, 0].mean()), jnp.maximum(white, ends[0, 1].mean())
+    )
+    return {"black": black, "white": white, **adaptation}
 
 
 def _tumblin(rgb: Rgb, *, key: Scalar, slope: Scalar, level: Scalar) -> Rgb:
-    return gamma(by_luminance(rgb, lambda x: level * power(jnp.minimum(x / key, 1e12), slope)))
+    return gamma(by_luminance(rgb, lambda x: level * power(jnp.minimum(x / key, BRIGHTEST), slope)))
 
 
-@global_operator(_tumblin, source="Tumblin, Hodgins and Guenter, 1999")
+@global_operator(_tumblin, needs_extremes=False, source="Tumblin, Hodgins and Guenter, 1999")
 def tumblin(
     scene: Statistics,
     *,
@@ -175,7 +201,7 @@ def _van_hateren(rgb: Rgb, *, pupil_area: Scalar) -> Rgb:
     return by_luminance(rgb, lambda light: 1 - current(light) / current(0))
 
 
-@global_operator(_van_hateren, source="van Hateren, 2006")
+@global_operator(_van_hateren, needs_extremes=False, source="van Hateren, 2006")
 def van_hateren(scene: Statistics, *, pupil_area: Positive = 10) -> Values:
     """A cone's steady-state current.
 
@@ -184,7 +210,7 @@ def van_hateren(scene: Statistics, *, pupil_area: Positive = 10) -> Values:
     return {"pupil_area": pupil_area}
 
 
-@global_operator(expose, level=4.0, source="Ward, 1994")
+@global_operator(expose, needs_extremes=False, level=4.0, source="Ward, 1994")
 def ward_global(scene: Statistics, *, display_peak: Positive = 100) -> Values:
     """One gain that matches just noticeable differences.
 

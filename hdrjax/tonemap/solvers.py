@@ -13,6 +13,14 @@ from hdrjax.core.shapes import Plane
 
 DIRECT = 256
 """A system of so few pixels is inverted."""
+MOST_STEPS = 300
+"""Of conjugate gradients. It bounds the time; photographs take a few dozen."""
+TOLERANCE = 5e-2
+"""Of `smooth_within_edges`. Stiff edges magnify its residual, so this is within 60 dB of exact."""
+DAMPING = 0.8
+"""Of a Jacobi sweep: the best for smoothing on a square grid."""
+COARSE_EDGES = 0.6
+"""A blocky correction has twice the energy of a smooth one, so its edges count for less."""
 Field = tuple[Plane, Plane]
 """A value for each pixel's edge to the pixel below, and to the one on its right."""
 
@@ -56,8 +64,11 @@ def solve(
     tolerance: float,
     guess: Callable[[Plane], Plane] | None = None,
 ) -> Plane:
-    """Conjugate gradients, preconditioned by `guess`. Gradients come from a second solve."""
-    return cg(operator, target, tol=tolerance, maxiter=300, M=guess)[0]
+    """Conjugate gradients, preconditioned by `guess`.
+
+    Gradients come from a second solve. They are those of the exact solution, within `tolerance`.
+    """
+    return cg(operator, target, tol=tolerance, maxiter=MOST_STEPS, M=guess)[0]
 
 
 def _pairs(plane: Plane, axis: int) -> tuple[Plane, Plane]:
@@ -94,10 +105,9 @@ def smooth_within_edges(target: Plane, fidelity: float, weights: Field) -> Plane
             matrix = jax.vmap(apply)(jnp.eye(own.size).reshape(-1, height, width))
             inverse = jnp.linalg.inv(matrix.reshape(own.size, -1)).reshape(-1, height, width)
             return lambda residual: jnp.sum(inverse * residual, (1, 2)).reshape(height, width)
-        step = 0.8 / (own + down + across + _behind(down, 0) + _behind(across, 1))
-        # A blocky correction has twice the energy of a smooth one, so the edges count for less.
+        step = DAMPING / (own + down + across + _behind(down, 0) + _behind(across, 1))
         between = (_pairs(_pairs(down, 0)[1], 1), _pairs(_pairs(across, 1)[1], 0))
-        coarse = v_cycle(_block_sums(own), *(0.6 * jnp.add(*edges) for edges in between))
+        coarse = v_cycle(_block_sums(own), *(COARSE_EDGES * jnp.add(*edges) for edges in between))
 
         def cycle(residual: Plane) -> Plane:
             x = step * residual
@@ -108,4 +118,4 @@ def smooth_within_edges(target: Plane, fidelity: float, weights: Field) -> Plane
         return cycle
 
     terms = (jnp.full_like(target, fidelity), _inside(weights[0], 0), _inside(weights[1], 1))
-    return solve(system(*terms), fidelity * target, tolerance=5e-2, guess=v_cycle(*terms))
+    return solve(system(*terms), fidelity * target, tolerance=TOLERANCE, guess=v_cycle(*terms))

@@ -31,6 +31,12 @@ def test_an_operator_reaches_its_mark(reference, name):
         hdr = hdrjax.read_hdr(reference / f"tonemap/inputs/{image}.exr")
         expected = hdrjax.read_photo(reference / f"tonemap/{name}/{image}.png") / 65535
         # As RGB, the grey image shares a compilation with the first.
-        shown = hdrjax.tone_map(np.dstack([hdr] * 3) if hdr.ndim == 2 else hdr, name, scale=1)
-        error = np.asarray(shown[..., 1] if hdr.ndim == 2 else shown) - expected
+        rgb = np.dstack([hdr] * 3) if hdr.ndim == 2 else hdr
+        shown = np.asarray(hdrjax.tone_map(rgb, name, scale=1))
+        error = (shown[..., 1] if hdr.ndim == 2 else shown) - expected
         assert -10 * np.log10(np.mean(error**2)) >= PASS_MARKS[name], image
+        for value in (0, np.inf):
+            stray = rgb.copy()
+            stray[40, 60] = value
+            moved = np.asarray(hdrjax.tone_map(stray, name, scale=1)) - shown
+            assert 255 * np.abs(moved).mean() < 0.5, (image, value)
