@@ -11,12 +11,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("out", metavar="OUT", type=Path, help="gets the folders train/ and val/")
     parser.add_argument("--all", action="store_true", help="not only the shipped model's panoramas")
     parser.add_argument(
-        "--resolution", default="1k", help="1k (default; all that training uses), 2k..."
+        "--resolution", default="1k", help="1k (default), or 2k... for a higher data.resolution"
     )
     parser.add_argument("--api", metavar="URL", help="a mirror of the API")
 
 
-def run(options: argparse.Namespace) -> int:
+def _download(options: argparse.Namespace) -> int:
     from tqdm import tqdm
 
     from hdrjax.data import polyhaven
@@ -36,3 +36,12 @@ def run(options: argparse.Namespace) -> int:
             failed += 1
     say(f"{len(names) - failed} of {len(names)} panoramas from polyhaven.com are in {options.out}")
     return int(failed > 0 or not names)
+
+
+def run(options: argparse.Namespace) -> int:
+    from hdrjax.data.polyhaven import Busy
+
+    try:
+        return _download(options)
+    except Busy as error:
+        raise InputError(str(error)) from None

@@ -4,11 +4,15 @@ import hashlib
 import json
 import re
 import shutil
+import time
 import tomllib
+import warnings
+from email.utils import mktime_tz, parsedate_tz
 from http import HTTPStatus
 from http.client import HTTPException, HTTPResponse
 from pathlib import Path
 from typing import Any
+from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 from hdrjax import __version__
@@ -17,6 +21,13 @@ from hdrjax.files.disk import blaming
 
 API = "https://api.polyhaven.com"
 TIMEOUT = 60
+ATTEMPTS = 6
+LONGEST_WAIT = 600
+"""In seconds. A server that asks for more gets no further request."""
+
+
+class Busy(Exception):
+    """The server wants no more requests for now, for any file."""
 
 
 def shipped_split() -> dict[str, str]:
@@ -25,12 +36,35 @@ def shipped_split() -> dict[str, str]:
     return {name: part for part, names in parts.items() for name in names}
 
 
+def _asked_wait(retry_after: str, *, otherwise: float) -> float:
+    """`Retry-After` is a number of seconds or a date (RFC 9110, section 10.2.3)."""
+    if retry_after.strip().isdecimal():
+        return float(retry_after)
+    date = parsedate_tz(retry_after)
+    return max(mktime_tz(date) - time.time(), 0) if date else otherwise
+
+
 def _open(url: str, **headers: str) -> HTTPResponse:
     if not url.startswith(("https://", "http://")):
         raise InputError(f"{url!r} is not a web address")
     # The API's terms ask for a user agent that names the software.
     request = Request(url, headers={"User-Agent": f"hdrjax/{__version__}", **headers})
-    return urlopen(request, timeout=TIMEOUT)
+    attempt = 0
+    while True:
+        attempt += 1
+        try:
+            return urlopen(request, timeout=TIMEOUT)
+        except HTTPError as error:
+            if error.code not in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE):
+                raise
+            error.close()
+            seconds = _asked_wait(error.headers.get("Retry-After", ""), otherwise=2**attempt)
+            if attempt == ATTEMPTS or seconds > LONGEST_WAIT:
+                raise Busy(
+                    f"{url}: is busy; in {seconds:.0f} s, the same command carries on"
+                ) from None
+            warnings.warn(f"the server is busy; waiting {seconds:.0f} s", stacklevel=1)
+            time.sleep(seconds)
 
 
 def _get_json(url: str) -> Any:

@@ -3,6 +3,8 @@
 import hashlib
 import json
 import threading
+import time
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -14,6 +16,10 @@ class PolyHaven(BaseHTTPRequestHandler):
     def do_GET(self):
         server, name, status = self.server, self.path.rpartition("/")[2], 200
         assert self.headers["User-Agent"].startswith("hdrjax/")
+        if server.busy and self.path.startswith(server.busy_with):
+            self.send_response(429)
+            self.send_header("Retry-After", server.busy.pop(0))
+            return self.end_headers()
         if self.path == "/assets?type=hdris":
             body = json.dumps({name: {"type": 0} for name in [*FILES, "../outside"]}).encode()
         elif self.path.startswith("/files/"):
@@ -37,6 +43,7 @@ def server():
     with HTTPServer(("127.0.0.1", 0), PolyHaven) as server:
         server.url = f"http://127.0.0.1:{server.server_port}"
         server.ranges, server.starts, server.damage = True, [], bytes
+        server.busy, server.busy_with = [], "/"
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         server.shutdown()
@@ -75,3 +82,16 @@ def test_a_users_file_is_not_replaced(command, server, tmp_path):
     (tmp_path / "val/fireplace.hdr").write_bytes(b"mine")
     assert command("data", tmp_path, "--api", server.url)[0] == 1
     assert downloaded(tmp_path)["val/fireplace.hdr"] == b"mine"
+
+
+@pytest.mark.parametrize("part", ["/assets", "/files", "/get"])
+def test_a_busy_server_is_given_its_time(command, server, tmp_path, monkeypatch, part):
+    waits = []
+    monkeypatch.setattr(time, "sleep", waits.append)
+    server.busy_with, server.busy = part, ["86400", "7"]
+    status, _, errors = command("data", tmp_path, "--api", server.url)
+    assert (status, "busy; in 86400 s" in errors, server.busy) == (1, True, ["7"])
+    server.busy += [formatdate(time.time() + 100, usegmt=True), ""]
+    assert command("data", tmp_path, "--api", server.url)[0] == 0
+    assert waits == [7, pytest.approx(90, abs=10), 8]
+    assert len(downloaded(tmp_path)) == 2
