@@ -1,0 +1,118 @@
+"""The light of a scene: each sample's mean over the frames, weighted by how sure each is of it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Shaped
+
+from hdrjax.core import executor
+from hdrjax.core.cpu import settle
+from hdrjax.core.filters import take
+from hdrjax.core.tiling import Place, Tiling
+from hdrjax.data.brackets.alignment import Homography
+from hdrjax.data.brackets.calibration import Frame
+
+TILING = Tiling((128, 512))
+ENTRIES = {1: 255 * 8 + 1, 2: 65536}
+"""Of a frame's tables, by the bytes of its codes. Resampled codes fall between whole ones."""
+TRUSTED = (0.0, 6.0, 235.0, 252.0)
+"""The codes at which a sample starts to count, counts in full, starts to fade, and has faded."""
+READ_NOISE = 0.7
+"""In codes: rounding, compression and the sensor's own."""
+SHOT_NOISE = 1e-4
+"""The variance of a linear value of 1."""
+
+
+class _Source(NamedTuple):
+    """A frame's codes in one row, the way to it, and each code's weight and weighted light."""
+
+    codes: Shaped[Array, " samples"]
+    motion: Float[Array, "3 3"] | None
+    weights: Float[Array, " 3*entries"]
+    lights: Float[Array, " 3*entries"]
+
+
+def _tables(
+    curves: Float[np.ndarray, "256 3"],
+    exposure: float,
+    entries: int,
+    *,
+    darkest: bool,
+    brightest: bool,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Inverse variances. Nothing knows more of a lamp than the darkest frame, clipped or not."""
+    codes = np.linspace(0, 255, entries)
+    light, slope = (
+        np.stack([np.interp(codes, np.arange(256), channel) for channel in table.T])
+        for table in (curves, np.gradient(curves, axis=0))
+    )
+    variance = ((READ_NOISE * slope) ** 2 + SHOT_NOISE * light + 1e-10) / exposure**2
+    trust = np.interp(codes, TRUSTED, (brightest, 1, 1, darkest))
+    weights = trust**2 / variance + 1e-20
+    return weights.ravel().astype(np.float32), (weights * light / exposure).ravel().astype(
+        np.float32
+    )
+
+
+def _read(source: _Source, y: Array, x: Array, place: Place) -> tuple[list[Array], Array | bool]:
+    """A frame's three channels at these pixels of the result, and whether it covers them."""
+    if source.motion is None:
+        first = 3 * (
+            jnp.minimum(y, place.height - 1) * place.width + jnp.minimum(x, place.width - 1)
+        )
+        return [take(source.codes, first + c).astype(jnp.float32) for c in range(3)], True
+    x, y, w = (row[0] * x + row[1] * y + row[2] for row in source.motion)
+    x, y = x / w, y / w
+    inside = (x > -0.5) & (x < place.width - 0.5) & (y > -0.5) & (y < place.height - 0.5)
+    x, y = jnp.clip(x, 0, place.width - 1), jnp.clip(y, 0, place.height - 1)
+    left = jnp.minimum(x.astype(jnp.int32), place.width - 2)
+    top = jnp.minimum(y.astype(jnp.int32), place.height - 2)
+    first, u, v = map(settle, (3 * (top * place.width + left), x - left, y - top))
+
+    def along(start: Array) -> Array:
+        a, b = (take(source.codes, start + offset).astype(jnp.float32) for offset in (0, 3))
+        return a + u * (b - a)
+
+    return [
+        (1 - v) * along(first + c) + v * along(first + c + 3 * place.width) for c in range(3)
+    ], inside
+
+
+@jax.jit
+def _merge_tile(
+    tile: Array, place: Place, sources: list[_Source]
+) -> Float[Array, "rows columns 3"]:
+    y, x = place.top + jnp.arange(tile.shape[0])[:, None], place.left + jnp.arange(tile.shape[1])
+    sums = [[jnp.zeros(tile.shape[:2])] * 2 for _ in range(3)]
+    for source in sources:
+        (channels, inside), entries = _read(source, y, x, place), len(source.weights) // 3
+        for c, codes in enumerate(channels):
+            spacing = (entries - 1) / jnp.iinfo(source.codes.dtype).max
+            index = settle((codes * spacing + 0.5).astype(jnp.int32) + c * entries)
+            tables = (source.lights, source.weights)
+            sums[c] = [
+                total + inside * take(table, index)
+                for total, table in zip(sums[c], tables, strict=True)
+            ]
+    return jnp.stack([light / weight for light, weight in sums], -1)
+
+
+def combine(
+    frames: Sequence[Frame],
+    exposures: Sequence[float],
+    motions: Sequence[Homography],
+    curves: Float[np.ndarray, "256 3"],
+) -> Float[np.ndarray, "height width 3"]:
+    """The light at an exposure of 1, in the view from which `motions` lead to each frame."""
+    sources = []
+    for frame, exposure, motion in zip(frames, exposures, motions, strict=True):
+        ends = {"darkest": exposure == min(exposures), "brightest": exposure == max(exposures)}
+        tables = _tables(curves, exposure, ENTRIES[frame.itemsize], **ends)
+        way = None if np.allclose(motion, np.eye(3), 0, 1e-9) else motion.astype(np.float32)
+        sources.append(executor.to_device(_Source(frame.reshape(-1), way, *tables)))
+    # Tiles read the frames themselves, wherever their motions lead, so they need no pixels.
+    blank = np.broadcast_to(np.uint8(0), (*frames[0].shape[:2], 1))
+    return np.asarray(executor.map_tiles(_merge_tile, blank, sources, TILING))
