@@ -10,29 +10,30 @@ from validate import print_scores, take_shots
 
 import hdrjax
 from hdrjax.colour.transfer import decode_srgb
-from hdrjax.reconstruction import Model, squared_error_drop
-from hdrjax.training import dataset, default_stages
+from hdrjax.reconstruction import Model
+from hdrjax.training import default_stages
+from hdrjax.training.hooks import Hooks
+from hdrjax.training.identity import identify
 from hdrjax.training.loop import train_stage
 from hdrjax.training.run import open_run
+from hdrjax.training.splits import find_split
+from hdrjax.training.trainer import prepare_images
 
 
 def retrain_stage_2(data: Path, out: Path, steps: int, *, regress: bool) -> Model:
     """The same networks on the shipped stage 1, by actor-critic or by the error's own gradient."""
     config = hdrjax.read_config("default", [f"agents.length={steps}", f"agents.save_every={steps}"])
-    start = hdrjax.load().without_agents()
+    start, hooks = hdrjax.load().without_agents(), Hooks()
 
     def regression(model: Any, example: Any, key: jax.Array) -> jax.Array:
-        task, _ = default_stages.set_tasks(config, model, example, jax.random.split(key)[0])
+        task, _ = default_stages.set_tasks(config, hooks, model, example, jax.random.split(key)[0])
         gain = model.run_agents(task.seen, model.describe_surroundings(task.seen)).states[-1]
         return task.mean((gain - task.target) ** 2) * task.importance(gain)
 
-    with open_run(out, config, {}) as run:
+    split = find_split(data, config.data)
+    with open_run(out, config, identify(split, data, start, hooks), start) as run:
         if not run.is_done:
-            images = dataset.Dataset.prepare(
-                *dataset.split(data, 0.1), run.scratch, pair_side=dataset.HEIGHT
-            )
-            run.log.sample = images.sample_photo()
-            stage = default_stages.agents_stage(config, images, start, squared_error_drop)
+            stage = default_stages.agents_stage(config, prepare_images(run, split), start, hooks)
             train_stage(run, start, "agents", stage._replace(loss=regression) if regress else stage)
             run.finish()
     return hdrjax.load(out)

@@ -24,9 +24,9 @@ def with_jax(task: str, steps: int) -> tuple[float, Job]:
 
     from hdrjax.reconstruction import create_model, squared_error_drop
     from hdrjax.training.batches import Batch
-    from hdrjax.training.loop import mean_gradient
     from hdrjax.training.paper_stages import episode_loss
     from hdrjax.training.stage import Stage
+    from hdrjax.training.steps import mean_gradient
 
     config, key = hdrjax.read_config("paper", [f"method.steps={steps}"]), jax.random.key(0)
     model = create_model(config.method, {})

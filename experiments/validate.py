@@ -48,7 +48,7 @@ def shoot(key: jax.Array, window: camera.Window) -> Shot:
 
 def take_shots(panoramas: Path, views: int) -> list[Shot]:
     rng = np.random.default_rng(0)
-    makers = [partial(dataset.prepare_scene, item.hdr) for item in find_items(panoramas)]
+    makers = [partial(dataset.prepare_scene, item.hdr, 512) for item in find_items(panoramas)]
     with tempfile.TemporaryDirectory() as scratch:
         paths = dataset.cached(Path(scratch), makers) * views
         return [

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from hdrjax import faces, metrics, reconstruction, tonemap
     from hdrjax.api import apply, decide, export, load, reconstruct, trace, train
     from hdrjax.colour.image import Image
+    from hdrjax.data.brackets.frames import merge
     from hdrjax.files.hdr import write_hdr
     from hdrjax.files.photos import write_photo
     from hdrjax.files.reading import read_exif, read_hdr, read_image, read_photo
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from hdrjax.reports.sheets import exposure_strip
     from hdrjax.tonemap import tone_map
     from hdrjax.training.config_files import read_config
+    from hdrjax.training.virtual_camera import photograph
 
 __version__ = "0.3.0"
 __all__ = [
@@ -27,7 +29,9 @@ __all__ = [
     "exposure_strip",
     "faces",
     "load",
+    "merge",
     "metrics",
+    "photograph",
     "read_config",
     "read_exif",
     "read_hdr",
@@ -48,6 +52,8 @@ __all__ = [
 _HOMES = {
     "api": ("apply", "decide", "export", "load", "reconstruct", "trace", "train"),
     "training.config_files": ("read_config",),
+    "training.virtual_camera": ("photograph",),
+    "data.brackets.frames": ("merge",),
     "files.hdr": ("write_hdr",),
     "files.photos": ("write_photo",),
     "files.reading": ("read_exif", "read_hdr", "read_image", "read_photo"),

@@ -1,8 +1,7 @@
 """The top-level functions. They check what users pass, and load the shipped model."""
 
 from functools import cache
-from pathlib import Path
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
@@ -12,7 +11,7 @@ from hdrjax.core import executor
 from hdrjax.core.errors import InputError
 from hdrjax.core.shapes import check_batch
 from hdrjax.files.disk import PathLike
-from hdrjax.reconstruction import ActionTable, Decision, Model, Response, Trace
+from hdrjax.reconstruction import ActionTable, Decision, Model, Networks, Response, Trace
 from hdrjax.reconstruction.agents import Reward, squared_error_drop
 from hdrjax.reconstruction.inputs import Input, finish_steps, unpack
 from hdrjax.reconstruction.makers import is_phone
@@ -20,6 +19,9 @@ from hdrjax.reconstruction.model import apply_decision
 from hdrjax.reconstruction.responses import checked_response, static_if_named
 from hdrjax.training.config import Config
 from hdrjax.training.weights import SHIPPED, read_weights, write_weights
+
+if TYPE_CHECKING:
+    from hdrjax.training.hooks import Loss, OwnCamera
 
 SHIPPED_WEIGHTS = SHIPPED["default"]
 Light = Float[np.ndarray | Array, "..."]
@@ -30,12 +32,20 @@ def _shipped_model() -> Model:
     return read_weights(SHIPPED_WEIGHTS)
 
 
-def load(path: PathLike | None = None, *, actions: ActionTable | None = None) -> Model:
-    """Load a model, a pytree, from a run folder or a weights file; with no path, the shipped one.
+def load(
+    path: PathLike | None = None,
+    *,
+    actions: ActionTable | None = None,
+    networks: Networks | None = None,
+) -> Model:
+    """Load a model, a pytree, from a run folder or a weights file, or a shipped one by its name:
+    `"default"`, as with no path, or `"paper_narrow"`.
 
-    A model that was trained with actions of your own needs them again as `actions`.
+    A model that was trained with `actions` or `networks` of your own needs them again.
     """
-    return _shipped_model() if path is None else read_weights(path, actions=actions)
+    if path is None:
+        return _shipped_model()
+    return read_weights(path, actions=actions, networks=networks)
 
 
 def export(model: Model, path: PathLike) -> None:
@@ -147,8 +157,13 @@ def train(
     init: Model | PathLike | None = None,
     actions: ActionTable | None = None,
     reward: Reward = squared_error_drop,
+    networks: Networks | None = None,
+    loss: "Loss | None" = None,
+    camera: "OwnCamera | None" = None,
 ) -> Model:
     """Train a model, or resume its run, and return the weights that validated best.
+
+    A stage that validates worse than leaving it out is left out.
 
     Args:
         config: A TOML file, a preset's name, or the result of `read_config`.
@@ -158,9 +173,13 @@ def train(
             stage whose `length` is 0 keeps these weights as they are.
         actions: For the `paper` preset, a table of actions to use instead of the config's.
         reward: From the agents' states before and after a step, and their target, to their rewards.
+        networks: Flax modules to use for `"histogram"`, `"agents"` or both.
+        loss: From stage 1's prediction for one example, and its target, to what is minimised.
+        camera: From a key and a linear view of an HDR file, to its photo in [0, 1].
     """
     from hdrjax.training import trainer
     from hdrjax.training.config_files import read_config
+    from hdrjax.training.hooks import Hooks
 
     config = config if isinstance(config, Config) else read_config(config)
-    return trainer.train(config, Path(data), Path(out), init=init, actions=actions, reward=reward)
+    return trainer.train(config, data, out, init, Hooks(actions, reward, networks, loss, camera))

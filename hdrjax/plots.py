@@ -1,8 +1,7 @@
 """Figures for notebooks. They need the `plots` extra, and return Matplotlib figures."""
 
-import json
+import os
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 from jaxtyping import ArrayLike
@@ -11,9 +10,10 @@ from matplotlib.figure import Figure
 
 from hdrjax.colour.on_host import linearise
 from hdrjax.core.errors import InputError
-from hdrjax.files.disk import PathLike, read_text
-from hdrjax.reconstruction import Trace
+from hdrjax.files.disk import PathLike
+from hdrjax.reconstruction import STAGES, Trace
 from hdrjax.reports.sheets import exposure_strip
+from hdrjax.training import sweeps
 
 WIDTH = 11
 
@@ -78,14 +78,23 @@ def actions(steps: Trace, names: Sequence[str] | None = None, *, most: int = 4) 
     return figure
 
 
-def training(run: PathLike) -> Figure:
-    """Each stage's validation error in a run folder, beside its baseline with no learning."""
-    records = [json.loads(line) for line in read_text(Path(run, "log.jsonl")).splitlines()]
+def training(*runs: PathLike | Sequence[PathLike]) -> Figure:
+    """Each stage's validation error, and dashed, the error with that stage left out.
+
+    It takes one run folder or several, a list of them, or a folder that holds them.
+    """
+    paths = [p for run in runs for p in ([run] if isinstance(run, str | os.PathLike) else run)]
+    named = sweeps.find_runs(paths)
     figure, row = pyplot.subplots(1, 2, figsize=(WIDTH, 3), layout="constrained")
-    for axes, stage in zip(row, ("histogram", "agents"), strict=True):
-        own = [record for record in records if record["stage"] == stage and "error" in record]
-        for key, style in {"error": "o-", "baseline": "--"}.items():
-            axes.plot([r["step"] for r in own], [r[key] for r in own], style, label=key)
-        axes.set(title=stage, xlabel="step")
-        axes.legend()
+    for axes, stage in zip(row, STAGES, strict=True):
+        lines = []
+        for run in named.values():
+            records = sweeps.validations(run, stage)
+            steps, errors, baselines = (
+                [r[k] for r in records] for k in ("step", "error", "baseline")
+            )
+            lines += axes.plot(steps, errors, "o-")
+            axes.plot(steps, baselines, "--", color=lines[-1].get_color())
+        axes.set(title=stage, xlabel="step", ylabel="validation error")
+        axes.legend(lines, [name.replace("$", r"\$") for name in named])
     return figure

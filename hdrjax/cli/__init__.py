@@ -6,10 +6,21 @@ import warnings
 from collections.abc import Sequence
 
 from hdrjax import InputError, __version__
-from hdrjax.cli import cache, data, evaluate, export, faces, reconstruct, tonemap, train
+from hdrjax.cli import (
+    cache,
+    data,
+    evaluate,
+    export,
+    faces,
+    merge,
+    reconstruct,
+    sweep,
+    tonemap,
+    train,
+)
 from hdrjax.cli.console import complain
 
-COMMANDS = (reconstruct, tonemap, evaluate, faces, train, export, data)
+COMMANDS = (reconstruct, tonemap, evaluate, faces, train, sweep, export, data, merge)
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:

@@ -1,14 +1,16 @@
 """Workarounds for XLA on a CPU. Code that is compiled for any other platform has none of them."""
 
 import math
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+T = TypeVar("T")
 Batch = Float[Array, "1 height width features"]
 Kernel = Float[Array, "3 3 inputs outputs"]
 CACHE_LINE = 64
@@ -59,6 +61,34 @@ def dilated_convolution(x: Batch, kernel: Kernel, *_: Any, **options: Any) -> Ba
     return jax.lax.platform_dependent(
         x, kernel, cpu=lambda *both: _by_products(*both, gap), default=partial(_convolve, gap=gap)
     )
+
+
+def one_at_a_time(mean_over: Callable[[Any], T], batch: Any) -> T:
+    """`mean_over(batch)`, for a function that averages over the first axis of a pytree.
+
+    If one example fills a CPU's cache, it is faster there to take them in turn.
+    """
+
+    def in_turn(batch: Any) -> T:
+        count = len(jax.tree.leaves(batch)[0])
+
+        def add(total: T, example: Any) -> tuple[T, None]:
+            part = mean_over(jax.tree.map(lambda x: x[None], example))
+            return jax.tree.map(lambda a, b: a + b / count, total, part), None
+
+        zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(mean_over, batch))
+        return jax.lax.scan(add, zeros, batch)[0]
+
+    mean_over = jax.jit(mean_over)  # so that the whole batch is traced once
+    return jax.lax.platform_dependent(batch, cpu=in_turn, default=mean_over)
+
+
+def donated(arguments: tuple[int, ...], devices: Sequence[Any]) -> tuple[int, ...]:
+    """Which arguments to donate to a `pmap` over these devices.
+
+    On a CPU, XLA computes their successors elsewhere and copies them, which can double a step.
+    """
+    return () if devices[0].platform == "cpu" else arguments
 
 
 def aligned_empty(shape: tuple[int, ...], dtype: Any) -> np.ndarray:

@@ -1,7 +1,8 @@
 """Telling formats apart, and the limits that hold for all of them."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Literal
 
@@ -22,6 +23,8 @@ PHOTO_SUFFIXES = TAGGED_SUFFIXES | {".tif", ".tiff", ".webp", ".bmp"}
 JPEG_SUFFIXES = (".jpg", ".jpeg")
 MAX_PIXELS = 500_000_000
 LONGEST_SIDES = {**dict.fromkeys(JPEG_SUFFIXES, 65500), ".avif": 16384, ".webp": 16383}
+size_observer: ContextVar[Callable[[int], None] | None] = ContextVar("size_observer", default=None)
+"""Is told the pixels of each image that this thread is about to decode."""
 
 Family = Literal["exr", "radiance", "pfm", "tiff", "jpeg", "heif", "png", "other"]
 _SIGNATURES: dict[Family, bytes] = {
@@ -52,6 +55,8 @@ def check_size(height: int, width: int) -> None:
         raise InputError("has no pixels")
     if height * width > MAX_PIXELS:
         raise InputError(f"is {width} x {height}, over the limit of {MAX_PIXELS // 10**6} MP")
+    if observer := size_observer.get():
+        observer(height * width)
 
 
 def check_fits(suffix: str, height: int, width: int) -> None:

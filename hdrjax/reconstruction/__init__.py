@@ -13,6 +13,7 @@ from hdrjax.reconstruction.histograms import (
     to_16_bits,
 )
 from hdrjax.reconstruction.model import Decision, Model, Params, Result, Trace
+from hdrjax.reconstruction.own_networks import STAGES, Networks, checked_networks
 from hdrjax.reconstruction.paper.actions import ACTIONS, Action, ActionTable, act
 from hdrjax.reconstruction.paper.expansion import expand
 from hdrjax.reconstruction.paper.model import PaperModel
@@ -21,11 +22,14 @@ from hdrjax.reconstruction.responses import Response
 
 __all__ = [
     "ACTIONS",
+    "STAGES",
     "Action",
     "ActionTable",
     "Decision",
     "Episode",
     "Model",
+    "Networks",
+    "PaperModel",
     "Params",
     "Response",
     "Result",
@@ -45,17 +49,22 @@ __all__ = [
 
 
 def create_model(
-    method: DefaultMethod | PaperMethod, params: Params, *, actions: ActionTable | None = None
+    method: DefaultMethod | PaperMethod,
+    params: Params,
+    *,
+    actions: ActionTable | None = None,
+    networks: Networks | None = None,
 ) -> Model:
     """Make the model of a preset. `actions` supplies those of its actions that are not built in."""
+    own = checked_networks(networks)
     if isinstance(method, DefaultMethod):
         if actions is not None:
             raise InputError("only the paper preset has a table of actions")
-        return DefaultModel(params, method)
+        return DefaultModel(params, method, networks=own)
     table = {**ACTIONS, **(actions or {})}
     for name in method.actions:
         if name not in table:
             raise InputError(
                 f"the action {name!r} is not among {', '.join(table)}; pass your own as `actions`"
             )
-    return PaperModel(params, method, tuple(table[name] for name in method.actions))
+    return PaperModel(params, method, tuple(table[name] for name in method.actions), networks=own)

@@ -8,11 +8,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import struct
+from flax.core import FrozenDict
 from jaxtyping import Array, Float, PRNGKeyArray, Shaped
 
 from hdrjax.core import executor
 from hdrjax.core.tiling import Place, Tiling
 from hdrjax.reconstruction.agents import Episode
+from hdrjax.reconstruction.own_networks import Networks
 from hdrjax.reconstruction.responses import Response, static_if_named
 
 Photo = Shaped[Array, "height width channels"]
@@ -79,11 +81,14 @@ class Trace(NamedTuple):
 class Model(struct.PyTreeNode):
     """A pytree of each stage's weights, under `"histogram"` and `"agents"`.
 
+    A model without stage 1 undoes sRGB.
     The methods are pure and take one photo; they work under `jax.jit` and `jax.vmap`.
     """
 
     params: Params
     method: Any = struct.field(pytree_node=False)
+    networks: Networks = struct.field(pytree_node=False, default=FrozenDict(), kw_only=True)
+    """The user's own Flax modules, by stage."""
 
     def __repr__(self) -> str:
         counts = {
@@ -134,13 +139,14 @@ class Model(struct.PyTreeNode):
         """How many steps the agents take."""
         return self.method.steps if "agents" in self.params else 0
 
-    def with_params(self, stage: str, params: Params) -> Self:
-        """The same model with other weights for one stage."""
-        return self.replace(params={**self.params, stage: params})
+    def with_params(self, stage: str, params: Params | None) -> Self:
+        """The same model with other weights for one stage, or with None, without that stage."""
+        others = {name: own for name, own in self.params.items() if name != stage}
+        return self.replace(params=others if params is None else {**others, stage: params})
 
     def without_agents(self) -> Self:
         """The same model with stage 1 alone."""
-        return self.replace(params={"histogram": self.params["histogram"]})
+        return self.with_params("agents", None)
 
     def reconstruct(self, photo: Photo, response: Response = "estimate") -> Result:
         """Decide, and apply the decision."""

@@ -1,17 +1,40 @@
 """The latest state of a stage's training, kept by orbax."""
 
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import orbax.checkpoint as ocp
 
-from hdrjax.files.disk import blaming, decoding
+from hdrjax.core.errors import InputError
+from hdrjax.files.disk import decoding
 
 
-class Checkpoint(NamedTuple):
-    step: int
-    state: Any
-    best_error: float | None
+@contextmanager
+def _unlogged_errors() -> Iterator[None]:
+    """Orbax and its event loops log an error, with its traceback, before they raise it."""
+    loggers = [logging.getLogger(name) for name in ("absl", "asyncio")]
+
+    def is_milder(record: logging.LogRecord) -> bool:
+        return record.levelno < logging.ERROR
+
+    def unless_late(event: Any) -> None:
+        if str(event.exc_value) != "Event loop is closed":
+            report(event)
+
+    report, sys.unraisablehook = sys.unraisablehook, unless_late
+    for logger in loggers:
+        logger.addFilter(is_milder)
+    try:
+        yield
+        # Not after an error: the writes that were under way then fail later, each with a traceback.
+        sys.unraisablehook = report
+    finally:
+        for logger in loggers:
+            logger.removeFilter(is_milder)
 
 
 class Checkpoints:
@@ -22,30 +45,41 @@ class Checkpoints:
         options = ocp.CheckpointManagerOptions(
             max_to_keep=1, enable_async_checkpointing=False, cleanup_tmp_directories=True
         )
-        with blaming(folder):
+        with self._reading():
             self._manager = ocp.CheckpointManager(self._folder, options=options)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            with _unlogged_errors(), decoding():
+                yield
+        except InputError as error:
+            raise InputError(
+                f"{self._folder}: cannot be read ({error!s:.100}); remove this folder to train the "
+                "stage again, or pass the run as --init, with a new --out, to go on from best.npz"
+            ) from error
 
     @property
     def step(self) -> int:
         """How many steps the latest save has done."""
         return int(self._manager.latest_step() or 0)
 
-    def save(self, checkpoint: Checkpoint) -> None:
-        items = ocp.args.Composite(
-            state=ocp.args.StandardSave(checkpoint.state),
-            progress=ocp.args.JsonSave({"best_error": checkpoint.best_error}),
-        )
-        with blaming(self._folder, ValueError):  # as which TensorStore reports a full disk
-            self._manager.save(checkpoint.step, args=items, force=True)
+    def save(self, step: int, state: Any) -> None:
+        items = ocp.args.Composite(state=ocp.args.StandardSave(state))
+        try:
+            with _unlogged_errors():
+                self._manager.save(step, args=items, force=True)
+        except (OSError, ValueError) as error:  # the latter is TensorStore's
+            raise InputError(
+                f"{self._folder}: step {step} was not saved ({error!s:.300}); if the disk is full, "
+                "make room, and the same command resumes"
+            ) from error
 
-    def restore(self, like: Any) -> Checkpoint:
+    def restore(self, like: Any) -> Any:
         """Read the latest save into a tree of NumPy arrays shaped as `like`."""
-        items = ocp.args.Composite(
-            state=ocp.args.StandardRestore(like), progress=ocp.args.JsonRestore()
-        )
-        with blaming(self._folder), decoding():
-            saved = self._manager.restore(self.step, args=items)
-        return Checkpoint(self.step, saved["state"], saved["progress"]["best_error"])
+        items = ocp.args.Composite(state=ocp.args.StandardRestore(like))
+        with self._reading():
+            return self._manager.restore(self.step, args=items)["state"]
 
     def close(self) -> None:
         self._manager.close()

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from hdrjax.core.limits import Count, Fraction, Positive, Rule, Share, Weight, Whole
+from hdrjax.core.limits import Count, Fraction, Positive, Rule, Share, Side, Weight, Whole
 from hdrjax.data.camera_settings import Camera
 from hdrjax.reconstruction.default.settings import DefaultMethod
 from hdrjax.reconstruction.paper.settings import PaperMethod
@@ -13,6 +13,9 @@ from hdrjax.reconstruction.paper.settings import PaperMethod
 @dataclass(frozen=True)
 class Data:
     validation_share: Fraction
+    split: Literal["scene", "file"]
+    scenes: str
+    resolution: Side
     views_per_scene: Count
 
 
@@ -40,7 +43,6 @@ class AgentSchedule(Schedule):
 
 PresetMethod = TypeVar("PresetMethod", DefaultMethod, PaperMethod)
 METHODS: dict[str, type] = {"default": DefaultMethod, "paper": PaperMethod}
-STAGES = ("histogram", "agents")
 VERSION = 3
 
 

@@ -9,6 +9,7 @@ from hdrjax.core.errors import InputError, unknown
 from hdrjax.core.limits import build
 from hdrjax.files.disk import PathLike, blaming, read_text
 from hdrjax.reconstruction.default.settings import ONCE_FIXED
+from hdrjax.reconstruction.paper.settings import FIRST_CHOICES
 from hdrjax.training.config import METHODS, VERSION, Config
 
 _PACKAGE = Path(__file__).parents[1]
@@ -27,8 +28,13 @@ _EARLIER: dict[tuple[int, str], dict[str, Any]] = {
         "method": {"view": 160, "thumbnail": 128, **ONCE_FIXED},
         "camera": {"jpeg": 0.5, "phones": 0, "floodlights": 0, "graphics": 0, "consistency": 0},
     },
+    (2, "paper"): {
+        "method": {"smoothing_window": 51, **FIRST_CHOICES},
+        "histogram": {"decay": "constant"},
+    },
 }
 """By version and preset, where the preset differed from that of the next version."""
+FIRST_SPLIT_BY_SCENE = 3
 
 
 def _read_table(path: Path) -> dict[str, Any]:
@@ -70,6 +76,8 @@ def read_config(source: PathLike, changes: Iterable[str] = ()) -> Config[Any]:
             raise unknown("preset", path.name, presets)
         path = presets[path.name]
     table = _read_table(path)
+    if isinstance(init := table.get("init"), str) and init and (path.parent / init).exists():
+        table["init"] = str(path.parent / init)
     for change in changes:
         table = _merged(table, parse_change(change))
     with blaming(source):
@@ -81,6 +89,8 @@ def read_config(source: PathLike, changes: Iterable[str] = ()) -> Config[Any]:
         stated = list(table["method"]) if isinstance(table.get("method"), Mapping) else []
         for earlier in range(int(version), VERSION):
             table = _merged(_EARLIER.get((earlier, preset), {}), table)
+        if version < FIRST_SPLIT_BY_SCENE:
+            table = _merged({"data": {"split": "file"}}, table)
         table = _merged(_read_table(presets[preset]), table) | {"stated": stated}
         config: Config[Any] = build(Config, table, "", method=METHODS[preset])
     return config

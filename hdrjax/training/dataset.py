@@ -1,7 +1,5 @@
 """Training images, checked and resized once, then read from disk as they are needed."""
 
-import os
-import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -9,45 +7,26 @@ from pathlib import Path
 
 import numpy as np
 from jaxtyping import Float, UInt8
-from tqdm.auto import tqdm
 
-from hdrjax.core.errors import InputError, first_few
-from hdrjax.core.threads import in_threads
-from hdrjax.data.camera import Pair, Window
-from hdrjax.data.layouts import Item, find_items, read_pair, subfolders
+from hdrjax.core.errors import InputError
+from hdrjax.data import scenes
+from hdrjax.data.camera import WINDOW_ANGLE, Pair, Window
+from hdrjax.data.layouts import Item, read_pair
 from hdrjax.files.disk import atomic, blaming
 from hdrjax.files.formats import as_rgb, resized
 from hdrjax.files.reading import read_hdr
 from hdrjax.reconstruction.default.samples import sample_grid
 from hdrjax.training import devices
+from hdrjax.training.large_files import alone_if_large
 from hdrjax.training.stage import Examples
 
-HEIGHT = 512
-"""The shorter side of a prepared scene."""
-WINDOW = 384
-"""The side of the part of a scene that one view is taken from."""
+WINDOW = WINDOW_ANGLE / np.pi
+"""The side of the part of a scene that one view is taken from, as a share of its shorter side."""
 SMALLEST = 8
 READERS = 4
-"""How many files are decoded at once, which bounds the memory that large ones take."""
+"""How many small files are decoded at once."""
 
 Pixels = Float[np.ndarray, "height width 3"]
-
-
-def split(folder: Path, validation_share: float) -> tuple[list[Item], list[Item]]:
-    """Use `train/` and `val/` if both exist. Else hold out a share of the HDR files, by name."""
-    inside = subfolders(folder)
-    if "train" in inside and "val" in inside:
-        return find_items(inside["train"]), find_items(inside["val"])
-    folder = inside.get("train", folder)
-    items = find_items(folder)
-    scenes = sorted(
-        {item.hdr for item in items},
-        key=lambda path: (zlib.crc32(os.fsencode(path.relative_to(folder))), path),
-    )
-    if len(scenes) < 2:
-        raise InputError(f"{folder}: holds one scene; a second is needed to validate on")
-    held = set(scenes[: min(max(round(len(scenes) * validation_share), 1), len(scenes) - 1)])
-    return [i for i in items if i.hdr not in held], [i for i in items if i.hdr in held]
 
 
 def _usable(scene: Pixels, path: Path) -> Pixels:
@@ -58,14 +37,17 @@ def _usable(scene: Pixels, path: Path) -> Pixels:
     return scene
 
 
-def prepare_scene(path: Path) -> Float[np.ndarray, "3 height width"]:
+def in_stops(scene: Pixels, shorter_side: int) -> Float[np.ndarray, "3 height width"]:
     """A scene in stops about its typical level. Only a panorama is twice as wide as high."""
-    scene = _usable(as_rgb(read_hdr(path)), path)
     aspect = scene.shape[1] / scene.shape[0]
-    height, width = (round(HEIGHT * np.clip(ratio, 1, 4)) for ratio in (1 / aspect, aspect))
+    height, width = (round(shorter_side * np.clip(ratio, 1, 4)) for ratio in (1 / aspect, aspect))
     scene = resized(scene, height, width)
     scene /= np.exp(np.log(scene[scene > 0]).mean())
     return np.log2(np.moveaxis(scene, -1, 0) + 2.0**-12).astype(np.float16, order="C")
+
+
+def prepare_scene(path: Path, shorter_side: int) -> Float[np.ndarray, "3 height width"]:
+    return in_stops(_usable(as_rgb(read_hdr(path)), path), shorter_side)
 
 
 def pack(photo: Pixels, scene: Pixels) -> Float[np.ndarray, "2 height width 3"]:
@@ -96,21 +78,13 @@ def cached(
     """Save each maker's array, unless an earlier start did. Hosts share the work."""
     paths = [folder / f"{index}.npy" for index in range(len(makers))]
 
-    def make(index: int) -> str | None:
-        try:
-            if not paths[index].exists():
-                array = makers[index]()
-                with atomic(paths[index]) as file:
-                    np.save(file, array)
-        except InputError as error:
-            return str(error)
-        return None
+    def make(index: int) -> None:
+        if not paths[index].exists():
+            array = makers[index]()
+            with atomic(paths[index]) as file:
+                np.save(file, array)
 
-    mine = devices.my_turns(len(paths))
-    outcomes = in_threads(make, mine, workers)
-    bar = tqdm(outcomes, f"preparing {folder.name}", len(mine), leave=False, disable=None)
-    problems = [problem for problem in bar if problem]
-    devices.agree_on_failure(first_few(problems) if problems else None)
+    devices.share_out(make, len(paths), f"preparing {folder.name}", workers)
     return paths
 
 
@@ -120,18 +94,19 @@ def mapped(path: Path) -> np.ndarray:
         return np.asarray(np.load(path, mmap_mode="r"))
 
 
-def random_window(path: Path, rng: np.random.Generator) -> Window:
+def cut_window(stops: Float[np.ndarray, "3 height width"], rng: np.random.Generator) -> Window:
     """Cut a window from a prepared scene: at a random heading, or anywhere in a photograph."""
-    stops = mapped(path)
     _, height, width = stops.shape
-    spherical = width == 2 * height
-    top = (height - WINDOW) // 2 if spherical else rng.integers(height - WINDOW + 1)
-    left = rng.integers(width if spherical else width - WINDOW + 1)
-    rows = stops[:, top : top + WINDOW]
-    wrapped = rows[..., : max(left + WINDOW - width, 0)]
-    return Window(
-        np.concatenate([rows[..., left : left + WINDOW], wrapped], -1), np.bool_(spherical)
-    )
+    spherical, side = width == 2 * height, round(WINDOW * min(height, width))
+    top = (height - side) // 2 if spherical else rng.integers(height - side + 1)
+    left = rng.integers(width if spherical else width - side + 1)
+    rows = stops[:, top : top + side]
+    wrapped = rows[..., : max(left + side - width, 0)]
+    return Window(np.concatenate([rows[..., left : left + side], wrapped], -1), np.bool_(spherical))
+
+
+def random_window(path: Path, rng: np.random.Generator) -> Window:
+    return cut_window(mapped(path), rng)
 
 
 def _random_view(path: Path, rng: np.random.Generator, side: int) -> Pair:
@@ -152,7 +127,13 @@ class Dataset:
 
     @classmethod
     def prepare(
-        cls, training: list[Item], validation: list[Item], folder: Path, *, pair_side: int
+        cls,
+        training: list[Item],
+        validation: list[Item],
+        folder: Path,
+        *,
+        pair_side: int,
+        height: int,
     ) -> "Dataset":
         """Read and check every file. All that cannot be used are refused together."""
         items = training + validation
@@ -162,13 +143,21 @@ class Dataset:
             raise InputError(
                 f"{alone}: has no photo, but {paired[0].hdr} has; use one kind of data"
             )
-        makers = [
-            partial(prepare_pair, item, pair_side) if paired else partial(prepare_scene, item.hdr)
-            for item in items
-        ]
-        paths = cached(folder / "images", makers)
+
+        def read(item: Item) -> np.ndarray:
+            with alone_if_large(item.hdr):
+                return prepare_pair(item, pair_side) if paired else prepare_scene(item.hdr, height)
+
+        paths = cached(folder / "images", [partial(read, item) for item in items])
         parts = {"training": paths[: len(training)], "validation": paths[len(training) :]}
         return cls(folder, parts, bool(paired))
+
+    def sketch(self, prepared: Path) -> scenes.Sketch:
+        """What a prepared file shows, to tell scenes apart by."""
+        stored = mapped(prepared)
+        if self.paired:
+            return scenes.sketch(stored[1])
+        return scenes.sketch(np.exp2(np.moveaxis(stored, 0, -1), dtype=np.float32))
 
     def sample_photo(self) -> UInt8[np.ndarray, "128 128 3"]:
         """A small photo of a validation scene, to watch training on."""

@@ -1,11 +1,13 @@
 """Training the `default` preset, on a fresh view for every example."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, PRNGKeyArray
 
+from hdrjax.colour.levels import midtone_gain
 from hdrjax.colour.transfer import ResponseCurve, srgb_curve
 from hdrjax.core.filters import soften
 from hdrjax.core.shapes import Plane, Scalar
@@ -21,6 +23,7 @@ from hdrjax.reconstruction.default.thumbnail import Observation, observe
 from hdrjax.reconstruction.histograms import apply_curve
 from hdrjax.training.config import Config
 from hdrjax.training.dataset import Dataset
+from hdrjax.training.hooks import Hooks, Loss
 from hdrjax.training.stage import Errors, Stage
 
 NEGLIGIBLE = 6.0
@@ -74,7 +77,12 @@ class View(NamedTuple):
 
 
 def take_view(
-    config: Config[DefaultMethod], example: Pair | Window, key: PRNGKeyArray, side: int, times: int
+    config: Config[DefaultMethod],
+    hooks: Hooks,
+    example: Pair | Window,
+    key: PRNGKeyArray,
+    side: int,
+    times: int,
 ) -> View:
     """Take a pair as it is, or photograph a window at `side` and enlarge it so many `times`."""
     camera_key, graphics_key, saving_key, order_key = jax.random.split(key, 4)
@@ -82,7 +90,7 @@ def take_view(
     pair = (
         example
         if isinstance(example, Pair)
-        else camera.photograph(camera_key, example, size=side, camera=settings)
+        else hooks.photograph(camera_key, example, side, settings)
     )
     photos = pair.photo, camera.resave(saving_key, pair.photo)
     swapped = jax.random.bernoulli(order_key) & (settings.consistency > 0)
@@ -100,14 +108,28 @@ def _unsteadiness(squared_change: Scalar) -> Scalar:
     return jnp.sqrt(squared_change + STEADY**2) - STEADY
 
 
-def curve_error(view: View, curve: ResponseCurve) -> Scalar:
-    """The RMS error in PU21 units against the scene cut at white, which is all a curve can give."""
+def _within_reach(view: View) -> tuple[Array, Array]:
+    """Samples of the photo, and of the scene cut at white, which is all that a curve can give."""
     photo, scene, graphics = (x[::4, ::4] for x in (*view.pair[:2], view.graphics[..., None]))
-    photo, scene = (jnp.where(graphics > 0, 0, x) for x in (photo, jnp.minimum(scene, 1)))
+    return jnp.where(graphics > 0, 0, photo), jnp.where(graphics > 0, 0, jnp.minimum(scene, 1))
+
+
+def curve_error(view: View, curve: ResponseCurve) -> Scalar:
+    """The RMS error in PU21 units."""
+    photo, scene = _within_reach(view)
     return jnp.sqrt(pu21_error(photo, apply_curve(curve, photo), scene) + 1)
 
 
-def histogram_stage(config: Config[DefaultMethod], data: Dataset) -> Stage:
+def _curve_loss(view: View, own: Loss | None, curve: ResponseCurve) -> Scalar:
+    if own is None:
+        # In decibels, as it is scored. Where two curves are likely, this picks one, not their mean.
+        return jnp.log(jnp.hypot(curve_error(view, curve), NEGLIGIBLE))
+    photo, scene = _within_reach(view)
+    linear = apply_curve(curve, photo)
+    return jnp.mean(own(linear * midtone_gain(photo, linear, scene), scene))
+
+
+def histogram_stage(config: Config[DefaultMethod], data: Dataset, hooks: Hooks) -> Stage:
     """Learn the matching curve."""
     method, settings = config.method, config.camera
 
@@ -115,20 +137,19 @@ def histogram_stage(config: Config[DefaultMethod], data: Dataset) -> Stage:
         return jnp.where(view.pair.is_srgb, settings.plain_weight, 1)
 
     def validate(model: Any, example: Pair | Window, key: PRNGKeyArray) -> Errors:
-        view = take_view(config, example, key, method.view, 1)
+        view = take_view(config, hooks, example, key, method.view, 1)
         curve = model.without_agents().decide(view.pair.photo).curve
         return Errors(*(weight(view) * curve_error(view, c) for c in (curve, srgb_curve())))
 
     def loss(model: Any, example: Pair | Window, key: PRNGKeyArray) -> Scalar:
-        view = take_view(config, example, key, method.view, 1)
+        view = take_view(config, hooks, example, key, method.view, 1)
         photos = jnp.stack([view.pair.photo, view.twin])
         curves = jax.vmap(lambda photo: model.predict_curve(as_samples(photo, method.view)))(photos)
         used = jax.vmap(fade_to_srgb, (0, None))(curves, method.near_srgb)
         # Once faded to sRGB's, a wrong curve has no gradient, so it counts before the fade too.
-        errors = jax.vmap(curve_error, (None, 0))(view, jnp.stack([used[0], curves[0]]))
+        losses = jax.vmap(partial(_curve_loss, view, hooks.loss))(jnp.stack([used[0], curves[0]]))
         change = jnp.log2(used[0, NOISY_CODES:] / used[-1, NOISY_CODES:])
-        # In decibels, as it is scored. Where two curves are likely, this picks one, not their mean.
-        accuracy = weight(view) * jnp.log(jnp.hypot(errors, NEGLIGIBLE)).mean()
+        accuracy = weight(view) * losses.mean()
         return accuracy + settings.consistency * _unsteadiness(change.var() + change[-1] ** 2)
 
     return Stage(*data.views(method.view), loss, validate)
@@ -164,8 +185,12 @@ class Task(NamedTuple):
         return jnp.where(self.curve_is_known, *slopes)
 
 
-def _agents_view(config: Config[DefaultMethod], example: Pair | Window, key: PRNGKeyArray) -> View:
-    return take_view(config, example, key, CELL_PIXELS * config.method.thumbnail, ENLARGEMENT)
+def _agents_view(
+    config: Config[DefaultMethod], hooks: Hooks, example: Pair | Window, key: PRNGKeyArray
+) -> View:
+    return take_view(
+        config, hooks, example, key, CELL_PIXELS * config.method.thumbnail, ENLARGEMENT
+    )
 
 
 def _task(view: View, curve: ResponseCurve, is_known: Array, method: DefaultMethod) -> Task:
@@ -185,11 +210,15 @@ def _task(view: View, curve: ResponseCurve, is_known: Array, method: DefaultMeth
 
 
 def set_tasks(
-    config: Config[DefaultMethod], model: DefaultModel, example: Pair | Window, key: PRNGKeyArray
+    config: Config[DefaultMethod],
+    hooks: Hooks,
+    model: DefaultModel,
+    example: Pair | Window,
+    key: PRNGKeyArray,
 ) -> tuple[Task, Task]:
     """Take a view, and show its photo and then the twin to the agents, as `model.decide` would."""
     method, (view_key, curve_key) = config.method, jax.random.split(key)
-    view = _agents_view(config, example, view_key)
+    view = _agents_view(config, hooks, example, view_key)
     like_srgb = view.pair.is_srgb | view.pair.is_phone
     told_srgb = jax.random.bernoulli(curve_key, jnp.where(like_srgb, *TOLD_SRGB))
     estimate = model.estimate_curve(as_samples(view.pair.photo, method.view))
@@ -198,9 +227,7 @@ def set_tasks(
     return _task(view, curve, told_srgb, method), _task(twin, curve, told_srgb, method)
 
 
-def agents_stage(
-    config: Config[DefaultMethod], data: Dataset, _: Any, reward: agents.Reward
-) -> Stage:
+def agents_stage(config: Config[DefaultMethod], data: Dataset, _: Any, hooks: Hooks) -> Stage:
     """Learn the gain of clipped samples, on top of stage 1's curve."""
     method, schedule = config.method, config.agents
 
@@ -209,10 +236,10 @@ def agents_stage(
         autodiff. So is the twin's result, which serves as a target.
         """
         example_key, agents_key = jax.random.split(key)
-        task, twin = set_tasks(config, model, example, example_key)
+        task, twin = set_tasks(config, hooks, model, example, example_key)
         features = model.describe_surroundings(task.seen)
         episode = model.run_agents(task.seen, features, agents_key)
-        rewards = agents.rewards(episode, task.target, reward)
+        rewards = agents.rewards(episode, task.target, hooks.reward)
         losses = agents.actor_critic_loss(
             episode,
             agents.discounted_returns(rewards, discount=schedule.discount),
@@ -230,7 +257,7 @@ def agents_stage(
         return loss + config.camera.consistency * _unsteadiness(shift**2)
 
     def validate(model: Any, example: Pair | Window, key: PRNGKeyArray) -> Errors:
-        view = _agents_view(config, example, key)
+        view = _agents_view(config, hooks, example, key)
         photo, result = view.pair.photo, model.reconstruct(view.pair.photo)
         plain = apply_curve(result.curve, photo)
         gain = jnp.log2(jnp.where(plain > 0, result.hdr / plain, 1))

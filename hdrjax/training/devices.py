@@ -1,14 +1,19 @@
 """Data parallelism over every device of every host."""
 
+import os
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
 from jax.experimental import multihost_utils
+from tqdm.auto import tqdm
 
-from hdrjax.core.errors import InputError
+from hdrjax.core.errors import InputError, first_few
+from hdrjax.core.threads import in_threads
+from hdrjax.training import slurm, stopping
 
+T = TypeVar("T")
 AXIS = "devices"
 Tree = Any
 
@@ -17,11 +22,14 @@ def join_hosts(coordinator: str | None, processes: int | None, process_id: int |
     """Connect to the other processes. With no arguments, JAX asks the scheduler for them."""
     # JAX listens on every interface, which a run within one machine has no need of.
     local = coordinator is not None and coordinator.startswith(("127.", "localhost:", "[::1]"))
+    # That service takes SIGTERM for itself, and only notes it.
+    jax.config.update("jax_enable_preemption_service", False)
     try:
         jax.distributed.initialize(
             coordinator,
             processes,
             process_id,
+            slurm.my_gpus(os.environ),
             coordinator_bind_address=coordinator if local else None,
             cluster_detection_method="deactivate" if coordinator else None,
         )
@@ -40,14 +48,14 @@ def describe() -> str:
     return f"{jax.device_count()} x {jax.devices()[0].device_kind}{hosts}"
 
 
-def my_turns(count: int) -> range:
-    """This process's share of `count` jobs."""
-    return range(jax.process_index(), count, jax.process_count())
+def from_all_hosts(values: np.ndarray) -> np.ndarray:
+    """Wait for all processes, and stack their arrays."""
+    return np.asarray(multihost_utils.process_allgather(values))
 
 
 def any_host(flag: bool) -> bool:
     """Wait for all processes, and tell whether any raised its flag."""
-    return bool(multihost_utils.process_allgather(np.array(flag)).any())
+    return bool(from_all_hosts(np.array(flag)).any())
 
 
 def agree_on_failure(problem: str | None) -> None:
@@ -65,6 +73,28 @@ def on_leader(job: Callable[[], object]) -> None:
     except InputError as error:
         problem = str(error)
     agree_on_failure(problem)
+
+
+def share_out(job: Callable[[int], T], count: int, title: str, workers: int) -> list[T]:
+    """Do this host's share of `count` jobs in threads, and wait for the other hosts.
+
+    All refusals are raised together. SIGTERM stops it once the jobs in hand are done.
+    """
+
+    def attempt(index: int) -> T | InputError | None:
+        try:
+            return None if stopping.requested.is_set() else job(index)
+        except InputError as error:
+            return InputError(str(error))  # whose traceback holds no image in memory
+
+    mine = range(jax.process_index(), count, jax.process_count())
+    bar = tqdm(in_threads(attempt, mine, workers), title, len(mine), leave=False, disable=None)
+    outcomes: list[Any] = list(bar)
+    if any_host(stopping.requested.is_set()):
+        raise stopping.Terminated
+    problems = [str(outcome) for outcome in outcomes if isinstance(outcome, InputError)]
+    agree_on_failure(first_few(problems) if problems else None)
+    return outcomes
 
 
 def my_examples(batch: int) -> np.ndarray:

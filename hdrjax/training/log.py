@@ -10,10 +10,19 @@ from typing import Any
 import numpy as np
 from tqdm.auto import tqdm
 
-from hdrjax.files.disk import blaming, write_bytes
+from hdrjax.files.disk import blaming, read_text, write_text
 from hdrjax.reconstruction import Model
 from hdrjax.reports.sheets import exposure_strip
 from hdrjax.training import devices
+
+
+def read_log(folder: Path) -> list[dict[str, Any]]:
+    """The records of a run's log. A kill or a full disk may have cut the last one short."""
+    path = folder / "log.jsonl"
+    lines = [line for line in read_text(path).splitlines() if line.strip()]
+    whole = lines if lines and lines[-1].rstrip().endswith("}") else lines[:-1]
+    with blaming(path, json.JSONDecodeError):
+        return [json.loads(line) for line in whole]
 
 
 class Log:
@@ -36,10 +45,9 @@ class Log:
         if not devices.is_leader():
             return
         if self._path.exists():
-            whole_lines = self._path.read_bytes().split(b"\n")[:-1]
-            records = ((line, json.loads(line)) for line in whole_lines)
-            kept = (line for line, r in records if r["stage"] != stage or r["step"] <= step)
-            write_bytes(self._path, b"".join(line + b"\n" for line in kept))
+            records = read_log(self._folder)
+            kept = (r for r in records if r["stage"] != stage or (step and r["step"] <= step))
+            write_text(self._path, "".join(json.dumps(record) + "\n" for record in kept))
         self.close()
         if importlib.util.find_spec("tensorboardX"):
             from tensorboardX import SummaryWriter

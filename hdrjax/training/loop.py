@@ -1,39 +1,32 @@
 """The one training loop, for either stage of either preset."""
 
 import math
-import signal
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
-from functools import partial
-from typing import Any
+from contextlib import closing
+from typing import NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-import optax
-from jaxtyping import Array, PRNGKeyArray
 from tqdm.auto import tqdm
 
 from hdrjax.core.errors import InputError
-from hdrjax.reconstruction import Model, Params
-from hdrjax.training import devices
+from hdrjax.reconstruction import STAGES, Model, Params
+from hdrjax.training import devices, stopping
 from hdrjax.training.batches import Batch, draw, prefetched
-from hdrjax.training.checkpoints import Checkpoint, Checkpoints
+from hdrjax.training.checkpoints import Checkpoints
 from hdrjax.training.config import Schedule
 from hdrjax.training.optimisers import create_optimiser
-from hdrjax.training.run import STAGES, RunFolder
-from hdrjax.training.stage import Errors, Example, Stage
+from hdrjax.training.run import RunFolder
+from hdrjax.training.stage import Stage
+from hdrjax.training.steps import State, make_step, make_validation
 
-State = dict[str, Any]
 LOG_EVERY = 20
 
 
-class Terminated(SystemExit):
-    """SIGTERM arrived, and the run was saved. The exit status tells a scheduler it is not done."""
+class Candidate(NamedTuple):
+    """A stage's weights, or None for leaving it out, and their validation error."""
 
-    def __init__(self) -> None:
-        super().__init__(128 + signal.SIGTERM)
+    error: float
+    params: Params | None
 
 
 def count_steps(amount: int, schedule: Schedule, images: int) -> int:
@@ -41,135 +34,97 @@ def count_steps(amount: int, schedule: Schedule, images: int) -> int:
     return amount if schedule.unit == "steps" else math.ceil(amount * images / schedule.batch)
 
 
-def _keys(batch: Batch) -> PRNGKeyArray:
-    return jax.random.wrap_key_data(jnp.asarray(batch.key_data), impl="threefry2x32")
+def _check_finite(value: float, run: RunFolder, name: str, step: int) -> None:
+    if not np.isfinite(value):
+        raise InputError(
+            f"{run.folder}: the loss or its gradient is not finite at step {step} of the "
+            f"{name} stage; try a lower {name}.learning_rate"
+        )
 
 
-def mean_gradient(stage: Stage, model: Model, name: str, batch: Batch) -> tuple[Array, Params]:
-    """The mean loss over a batch, and its gradient in the weights of the stage `name`."""
+class _Selection:
+    """Keeps in the run folder whichever validates best: some weights of a stage, or none."""
 
-    @jax.value_and_grad
-    def gradient(params: Params, examples: Example, keys: PRNGKeyArray) -> Array:
-        each = jax.vmap(stage.loss, (None, 0, 0))
-        return each(model.with_params(name, params), examples, keys).mean()
+    def __init__(self, run: RunFolder, model: Model, name: str, stage: Stage) -> None:
+        self._run, self._model, self._name = run, model, name
+        self._validate = make_validation(stage, getattr(run.config, name), run.config.seed)
+        self._stored: Candidate | None = None
+        self.best = Candidate(math.inf, None)
 
-    params, work = model.params[name], (batch.examples, _keys(batch))
-    if not (stage.is_heavy and jax.default_backend() == "cpu"):
-        return gradient(params, *work)
+    def consider(self, params: Params, step: int | None = None) -> None:
+        """Validate weights, and log that if they are those of a step."""
+        model = self._model.with_params(self._name, params)
+        error, baseline = map(float, self._validate(devices.replicate(model)))
+        if step is not None:
+            _check_finite(error, self._run, self._name, step)
+            self._run.log.validated(self._name, step, model, error=error, baseline=baseline)
+        candidates = (self.best, Candidate(error, params), Candidate(baseline, None))
+        self.best = min(candidates, key=lambda each: (each.error, each.params is None))
 
-    def add(total: Any, one: Any) -> tuple[Any, None]:
-        part = gradient(params, *jax.tree.map(lambda x: x[None], one))
-        return optax.tree.add_scale(total, 1 / len(batch.key_data), part), None
-
-    return jax.lax.scan(add, optax.tree.zeros_like((0.0, params)), work)[0]
-
-
-def _make_step(
-    name: str, stage: Stage, optimiser: optax.GradientTransformation
-) -> Callable[..., Any]:
-    def step(state: State, others: Model, batch: Batch, stop: Array) -> tuple[State, Any]:
-        model = others.with_params(name, state["params"])
-        loss, grads = jax.lax.pmean(mean_gradient(stage, model, name, batch), devices.AXIS)
-        updates, moments = optimiser.update(grads, state["optimiser"], state["params"])
-        state = {"params": optax.apply_updates(state["params"], updates), "optimiser": moments}
-        loss = jnp.where(jnp.isfinite(optax.tree.norm(grads)), loss, jnp.nan)
-        # A signal may reach one host only, and all must stop after the same step.
-        return state, (loss, jax.lax.pmax(stop, devices.AXIS))
-
-    return jax.pmap(step, devices.AXIS, donate_argnums=0)
-
-
-def _make_validation(stage: Stage, schedule: Schedule, seed: int) -> Callable[..., Errors]:
-    @partial(jax.pmap, axis_name=devices.AXIS)
-    def errors(model: Model, batch: Batch) -> Errors:
-        each = jax.vmap(stage.validate, (None, 0, 0))(model, batch.examples, _keys(batch))
-        return Errors(*(jax.lax.pmean(jnp.mean(values), devices.AXIS) for values in each))
-
-    def load(index: int) -> Batch:
-        places = index * schedule.batch + devices.my_examples(schedule.batch)
-        return draw(stage.validation, (seed, len(STAGES)), places)
-
-    def validate(model: Model) -> Errors:
-        batches = prefetched(load, range(math.ceil(schedule.validation_examples / schedule.batch)))
-        return Errors(*np.mean([devices.first_copy(errors(model, b)) for b in batches], axis=0))
-
-    return validate
-
-
-@contextmanager
-def _noting_sigterm() -> Iterator[threading.Event]:
-    arrived = threading.Event()
-    if threading.current_thread() is not threading.main_thread():
-        yield arrived  # Python delivers signals to the main thread alone
-        return
-    previous = signal.signal(signal.SIGTERM, lambda *_: arrived.set())
-    try:
-        yield arrived
-    finally:
-        signal.signal(signal.SIGTERM, previous or signal.SIG_DFL)
+    def store(self) -> None:
+        if self.best is not self._stored:
+            self._run.keep_best(self._model.with_params(self._name, self.best.params))
+            self._stored = self.best
 
 
 def train_stage(run: RunFolder, model: Model, name: str, stage: Stage) -> None:
-    """Train one stage of `model` from its latest checkpoint on; `run` keeps the best weights."""
-    schedule, seed = getattr(run.config, name), (run.config.seed, STAGES.index(name))
+    """Train one stage from its latest checkpoint, else from `model`'s weights, else from random
+    ones. `run` keeps the best.
+    """
+    schedule, number = getattr(run.config, name), STAGES.index(name)
     steps = count_steps(schedule.length, schedule, stage.training.images)
     save_every = count_steps(schedule.save_every, schedule, stage.training.images)
     optimiser = create_optimiser(schedule, steps)
-    step_function = _make_step(name, stage, optimiser)
-    validate = _make_validation(stage, schedule, run.config.seed)
+    step_function, selection = (
+        make_step(name, stage, optimiser),
+        _Selection(run, model, name, stage),
+    )
 
     @jax.jit
     def initial_state(given: Params | None) -> State:
-        key = jax.random.fold_in(jax.random.key(seed[0]), seed[1])
-        params = given or model.initial_params(name, key)
+        key = jax.random.fold_in(jax.random.key(run.config.seed), number)
+        params = model.initial_params(name, key) if given is None else given
         return {"params": params, "optimiser": optimiser.init(params)}
 
     def load(step: int) -> Batch:
         places = step * schedule.batch + devices.my_examples(schedule.batch)
-        return draw(stage.training, seed, places)
+        return draw(stage.training, (*run.seed, number), places)
 
-    def check_finite(loss: float, step: int) -> None:
-        if not np.isfinite(loss):
-            raise InputError(
-                f"{run.folder}: the loss or its gradient is not finite at step {step} of the "
-                f"{name} stage; try a lower {name}.learning_rate"
-            )
-
-    with closing(Checkpoints(run.checkpoints(name))) as checkpoints, _noting_sigterm() as sigterm:
-        if checkpoints.step >= steps:
+    with closing(Checkpoints(run.checkpoints(name))) as checkpoints:
+        if (start := checkpoints.step) >= steps:
             return
-        start, state, best = 0, jax.device_get(initial_state(model.params.get(name))), None
-        if checkpoints.step:
-            start, state, best = checkpoints.restore(state)
+        state = jax.device_get(initial_state(model.params.get(name)))
+        state = checkpoints.restore(state) if start else state
         run.log.begin(name, start, steps)
-        others = devices.replicate(model.with_params(name, {}))
+        if not start and name in model.params:
+            selection.consider(model.params[name], step=0)
+        # The views may not be those that the stored weights were chosen on, as after an upgrade.
+        if run.has_best and name in (stored := run.best(model).params):
+            selection.consider(stored[name])
+        others = devices.replicate(model.with_params(name, None))
         state, losses = devices.replicate(state), []
         batches = prefetched(load, range(start, steps))
         hidden = None if devices.is_leader() else True
         bar = tqdm(batches, name, steps, initial=start, unit="step", disable=hidden)
         for step, batch in enumerate(bar, start + 1):
-            stop = np.full(jax.local_device_count(), sigterm.is_set(), np.int32)
+            stop = np.full(jax.local_device_count(), stopping.requested.is_set(), np.int32)
             state, outcome = step_function(state, others, batch, stop)
-            loss, stopping = devices.first_copy(outcome)
-            check_finite(loss, step)
+            loss, must_stop = devices.first_copy(outcome)
+            _check_finite(loss, run, name, step)
             losses.append(float(loss))
             due = step % save_every == 0 or step == steps
             if due or step % LOG_EVERY == 0:
                 run.log.record(name, step, loss=float(np.mean(losses)))
                 losses.clear()
-            if not (due or stopping):
+            if not (due or must_stop):
                 continue
             saved = devices.first_copy(state)
             if due:
-                error, baseline = map(float, validate(others.with_params(name, state["params"])))
-                check_finite(error, step)
-                trained = model.with_params(name, saved["params"])
-                run.log.validated(name, step, trained, error=error, baseline=baseline)
-                if best is None or error < best:
-                    # Before the checkpoint: after a kill between the two, this is done again.
-                    best = error
-                    run.keep_best(trained)
-            checkpoints.save(Checkpoint(step, saved, best))
-            if stopping or devices.any_host(sigterm.is_set()):
+                selection.consider(saved["params"], step)
+                selection.store()  # first: after a kill before the checkpoint, it is done again
+            checkpoints.save(step, saved)
+            if must_stop or devices.any_host(stopping.requested.is_set()):
                 run.log.say(f"stopped and saved at step {step}; the same command resumes")
-                raise Terminated
+                raise stopping.Terminated
+    if selection.best.params is None:
+        run.log.say(f"{name}: validates worse than leaving it out, so the model goes without it")

@@ -11,20 +11,21 @@ import numpy as np
 from jax.scipy.signal import fftconvolve
 from jaxtyping import Array, Float, PRNGKeyArray, UInt16
 
-from hdrjax.colour.transfer import unit_range
+from hdrjax.colour.levels import midtone_gain
+from hdrjax.colour.transfer import srgb_curve, unit_range
 from hdrjax.core.errors import InputError
 from hdrjax.core.shapes import Plane, Scalar
-from hdrjax.data import camera
 from hdrjax.data.camera import Pair
 from hdrjax.reconstruction import agents, cumulative_histogram, expand
 from hdrjax.reconstruction.model import Params
 from hdrjax.reconstruction.paper.actions import WHITE
 from hdrjax.reconstruction.paper.expansion import CODES
-from hdrjax.reconstruction.paper.model import encode
+from hdrjax.reconstruction.paper.model import codes_of, decode, encode
 from hdrjax.reconstruction.paper.settings import PaperMethod
 from hdrjax.training import dataset
 from hdrjax.training.config import Config
 from hdrjax.training.dataset import Dataset
+from hdrjax.training.hooks import Hooks
 from hdrjax.training.stage import Errors, Stage
 
 Histograms = Float[Array, "2 3 4096"]
@@ -33,11 +34,11 @@ Crop = UInt16[Array, "2 channels side side"]
 """Stage 1's result, then the HDR image."""
 
 
-def _pairs(config: Config[PaperMethod], data: Dataset) -> dict[str, list[Path]]:
+def _pairs(config: Config[PaperMethod], data: Dataset, hooks: Hooks) -> dict[str, list[Path]]:
     """The data's own pairs, or else some that the virtual camera makes."""
     if data.paired:
         return data.parts
-    photograph = jax.jit(partial(camera.photograph, size=config.method.view, camera=config.camera))
+    photograph = jax.jit(partial(hooks.photograph, size=config.method.view, settings=config.camera))
 
     def make(path: Path, view: int) -> np.ndarray:
         rng = np.random.default_rng([config.seed, int(path.stem), view])
@@ -60,7 +61,11 @@ def _derive(folder: Path, pairs: list[Path], function: Callable[[Pair], Array]) 
     return dataset.cached(folder, [partial(make, path) for path in pairs])
 
 
-def histogram_stage(config: Config[PaperMethod], data: Dataset) -> Stage:
+def _squared_error(found: Array, target: Array) -> Scalar:
+    return jnp.mean((found - target) ** 2)
+
+
+def histogram_stage(config: Config[PaperMethod], data: Dataset, hooks: Hooks) -> Stage:
     """Learn the HDR image's cumulative histogram from the photo's, on all pairs."""
 
     @jax.jit
@@ -69,18 +74,24 @@ def histogram_stage(config: Config[PaperMethod], data: Dataset) -> Stage:
         images = (expand(pair.photo, alpha=config.method.alpha), target.astype(jnp.uint16))
         return jnp.stack([cumulative_histogram(codes) for codes in images])
 
-    def loss(model: Any, example: Histograms, key: PRNGKeyArray | None) -> Scalar:
-        return jnp.mean((model.predict_histograms(example[0], key) - example[1]) ** 2)
+    def loss(model: Any, example: Histograms, key: PRNGKeyArray) -> Scalar:
+        return jnp.mean(
+            (hooks.loss or _squared_error)(model.predict_histograms(example[0], key), example[1])
+        )
 
     def validate(model: Any, example: Histograms, _: PRNGKeyArray) -> Errors:
-        return Errors(loss(model, example, None), jnp.mean((example[0] - example[1]) ** 2))
+        # Undoing sRGB takes every code of the photo up to `last` to at most this HDR code.
+        (undone,) = codes_of(srgb_curve(), config.method.encoding, channels=1)
+        last = jnp.searchsorted(undone, jnp.arange(CODES), "right") - 1
+        guesses = model.predict_histograms(example[0]), example[0][:, last]
+        return Errors(*(_squared_error(guess, example[1]) for guess in guesses))
 
     training, validation = (
         dataset.examples(
             _derive(data.folder / f"{part} histograms", pairs, histograms),
             lambda path, _: np.load(path),
         )
-        for part, pairs in _pairs(config, data).items()
+        for part, pairs in _pairs(config, data, hooks).items()
     )
     return Stage(training, validation, loss, validate)
 
@@ -107,7 +118,12 @@ def episode_loss(
     config: Config[PaperMethod],
     reward: agents.Reward,
 ) -> Scalar:
-    """PixelRL's loss over one episode on one crop."""
+    """PixelRL's loss over one episode on one crop.
+
+    Its gradient is a policy gradient: the sampled actions are constants to it, and so are the
+    advantages that weight their log probabilities. The critic's and the entropy's parts are true
+    derivatives.
+    """
 
     def channel(params: Params, start: Plane, target: Plane, key: PRNGKeyArray) -> Array:
         episode = model.run_agents(params, start, key)
@@ -129,11 +145,9 @@ def episode_loss(
     return jnp.mean(model.over_channels("agents", channel, starts, targets, keys))
 
 
-def agents_stage(
-    config: Config[PaperMethod], data: Dataset, model: Any, reward: agents.Reward
-) -> Stage:
+def agents_stage(config: Config[PaperMethod], data: Dataset, model: Any, hooks: Hooks) -> Stage:
     """Learn to move stage 1's result towards the HDR image, on the well-exposed pairs."""
-    pairs, limit = dict(_pairs(config, data)), config.method.extreme_share
+    pairs, limit = dict(_pairs(config, data, hooks)), config.method.extreme_share
     pairs["training"] = [
         p for p in pairs["training"] if extreme_share(dataset.mapped(p)[0]) <= limit
     ]
@@ -143,16 +157,22 @@ def agents_stage(
             "is left for the agents; raise method.extreme_share"
         )
 
+    encoding = config.method.encoding
+
     @jax.jit
     def matched(model: Any, pair: Pair) -> Crop:
         start = model.first_state(pair.photo, model.match(pair.photo))
-        both = jnp.stack([start, encode(pair.scene, config.method.encoding)])
+        target = encode(pair.scene, encoding)
+        if config.method.align_targets:
+            gain = midtone_gain(pair.photo, decode(target, encoding), decode(start, encoding))
+            target = encode(gain * pair.scene, encoding)
+        both = jnp.stack([start, target])
         return jnp.round(jnp.moveaxis(both, -1, 1) * WHITE).astype(jnp.uint16)
 
     def validate(model: Any, example: Crop, _: PRNGKeyArray) -> Errors:
         starts, targets = unit_range(example)
         ends = model.over_channels("agents", model.run_agents, starts).states[:, -1]
-        return Errors(jnp.mean((ends - targets) ** 2), jnp.mean((starts - targets) ** 2))
+        return Errors(_squared_error(ends, targets), _squared_error(starts, targets))
 
     training, validation = (
         dataset.examples(
@@ -161,5 +181,5 @@ def agents_stage(
         )
         for part, paths in pairs.items()
     )
-    loss = partial(episode_loss, config=config, reward=reward)
+    loss = partial(episode_loss, config=config, reward=hooks.reward)
     return Stage(training, validation, loss, validate, is_heavy=True)

@@ -1,6 +1,7 @@
 """Training a model from a config and a folder: the checks, then one stage after the other."""
 
 import dataclasses
+import re
 from pathlib import Path
 from typing import Any
 
@@ -8,22 +9,35 @@ import jax
 
 from hdrjax.core.errors import InputError
 from hdrjax.files.disk import PathLike
-from hdrjax.reconstruction import ActionTable, Model, create_model
-from hdrjax.reconstruction.agents import Reward
-from hdrjax.reconstruction.paper.settings import PaperMethod
-from hdrjax.training import dataset, default_stages, devices, initial, paper_stages
+from hdrjax.reconstruction import STAGES, Model
+from hdrjax.training import default_stages, devices, paper_stages, stopping
 from hdrjax.training.config import Config
 from hdrjax.training.dataset import Dataset
+from hdrjax.training.hooks import Hooks
+from hdrjax.training.identity import identify
+from hdrjax.training.initial import starting_model
 from hdrjax.training.loop import train_stage
-from hdrjax.training.run import STAGES, fingerprint, open_run
-from hdrjax.training.weights import read_weights
+from hdrjax.training.run import RunFolder, open_run
+from hdrjax.training.splits import Split, find_split
 
 
-def _check_schedules(config: Config[Any], init: Model | None) -> None:
-    if not config.histogram.length and not (init and config.agents.length):
+def _local(path: PathLike) -> Path:
+    """`Path` would make a folder named `gs:` of an address."""
+    if re.match(r"[a-z][a-z0-9]+:/", str(path)):
+        raise InputError(
+            f"{path}: is an address, not a folder; mount the bucket, as with "
+            "`gcsfuse --implicit-dirs BUCKET /mnt/bucket`, and give a path in /mnt/bucket"
+        )
+    return Path(path)
+
+
+def _check_schedules(config: Config[Any], start: Model) -> None:
+    if not config.histogram.length and not (start.params and config.agents.length):
         raise InputError("histogram.length must be at least 1, unless stage 2 trains from `init`")
     for name in STAGES:
         schedule = getattr(config, name)
+        if name in start.networks and not (schedule.length or name in start.params):
+            raise InputError(f"{name}.length is 0, but its network has no weights yet")
         if schedule.length and schedule.batch % jax.device_count():
             raise InputError(
                 f"{name}.batch is {schedule.batch}, which does not divide over "
@@ -31,56 +45,62 @@ def _check_schedules(config: Config[Any], init: Model | None) -> None:
             )
 
 
+def prepare_images(run: RunFolder, split: Split) -> Dataset:
+    """Read every image, and complete the split."""
+    config = run.config
+    pair_side = config.method.view if config.preset == "paper" else config.data.resolution
+    images = Dataset.prepare(
+        split.training,
+        split.validation,
+        run.scratch,
+        pair_side=pair_side,
+        height=config.data.resolution,
+    )
+    if not split.validation:
+        prepared = dict(zip(split.training, images.parts["training"], strict=True))
+        scene_of = split.by_sight(lambda item: images.sketch(prepared[item]))
+        if not scene_of.any():
+            run.log.say("all images show one scene, so validation says nothing about other scenes")
+            scene_of = split.by_file()
+        split = split.hold_out(scene_of, config.data.validation_share)
+        parts = {part: [prepared[item] for item in getattr(split, part)] for part in images.parts}
+        images = dataclasses.replace(images, parts=parts)
+    run.note(validation=[item.name(split.root) for item in split.validation])
+    run.log.say(
+        f"{len(split.training)} training and {len(split.validation)} validation images; "
+        f"{config.histogram.length} {config.histogram.unit} for the histogram and "
+        f"{config.agents.length} {config.agents.unit} for the agents; "
+        f"devices: {devices.describe()}"
+    )
+    run.log.sample = images.sample_photo()
+    return images
+
+
+def _train_stages(run: RunFolder, images: Dataset, model: Model, hooks: Hooks) -> None:
+    config, stages = run.config, paper_stages if run.config.preset == "paper" else default_stages
+    if config.histogram.length:
+        train_stage(run, model, "histogram", stages.histogram_stage(config, images, hooks))
+        model = model.with_params("histogram", run.best(model).params.get("histogram"))
+    if config.agents.length:
+        train_stage(run, model, "agents", stages.agents_stage(config, images, model, hooks))
+
+
+@stopping.noting_sigterm()
 def train(
-    config: Config[Any],
-    data: Path,
-    out: Path,
-    *,
-    init: Model | PathLike | None,
-    actions: ActionTable | None,
-    reward: Reward,
+    config: Config[Any], data: PathLike, out: PathLike, init: Model | PathLike | None, hooks: Hooks
 ) -> Model:
     """Train in `out`, or resume there, and return the model that validated best."""
-    init = init or config.init or None
-    if not isinstance(init, Model | None):
-        init = read_weights(init, actions=actions)
-    config = initial.inherit_method(config, init) if init else config
-    is_paper = isinstance(config.method, PaperMethod)
-    if actions is not None and is_paper:
-        method = dataclasses.replace(config.method, actions=tuple(actions))
-        config = dataclasses.replace(config, method=method)
-    start = create_model(config.method, {}, actions=actions)
-    start = initial.start_from(start, init) if init else start
-    _check_schedules(config, init)
-    training, validation = dataset.split(data, config.data.validation_share)
-    inputs = {
-        "training data": fingerprint(training, data),
-        "validation data": fingerprint(validation, data),
-        "reward": getattr(reward, "__name__", type(reward).__name__),
-    }
-    if init:
-        inputs["initial weights"] = initial.weights_digest(start)
-    with open_run(out, config, inputs) as run:
+    data, out = _local(data), _local(out)
+    start = starting_model(config, init, hooks)
+    config = dataclasses.replace(config, method=start.method)
+    _check_schedules(config, start)
+    split = find_split(data, config.data)
+    if hooks.camera and split.training[0].photo:
+        raise InputError(f"{data}: holds photos already; a camera needs a folder of HDR files")
+    with open_run(out, config, identify(split, data, start, hooks), start) as run:
         if run.is_done:
             run.log.say(f"{out}: this run is done")
-            return read_weights(out, actions=actions)
-        run.log.say(
-            f"{len(training)} training and {len(validation)} validation images; "
-            f"{config.histogram.length} {config.histogram.unit} for the histogram and "
-            f"{config.agents.length} {config.agents.unit} for the agents; "
-            f"devices: {devices.describe()}"
-        )
-        side = config.method.view if is_paper else dataset.HEIGHT
-        images = Dataset.prepare(training, validation, run.scratch, pair_side=side)
-        run.log.sample = images.sample_photo()
-        stages = paper_stages if is_paper else default_stages
-        model = start
-        if config.histogram.length:
-            train_stage(run, start, "histogram", stages.histogram_stage(config, images))
-            model = start.with_params(
-                "histogram", read_weights(out, actions=actions).params["histogram"]
-            )
-        if config.agents.length:
-            train_stage(run, model, "agents", stages.agents_stage(config, images, model, reward))
-        run.finish()
-    return read_weights(out, actions=actions)
+        else:
+            _train_stages(run, prepare_images(run, split), start, hooks)
+            run.finish()
+    return run.best(start)

@@ -5,7 +5,7 @@ import json
 import shutil
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -16,12 +16,17 @@ from hdrjax.core import executor
 from hdrjax.core.errors import InputError, first_few, unknown
 from hdrjax.core.limits import build
 from hdrjax.files.disk import PathLike, atomic, blaming, decoding
-from hdrjax.reconstruction import ActionTable, Model, create_model
+from hdrjax.reconstruction import STAGES, ActionTable, Model, Networks, Params, create_model
 from hdrjax.reconstruction.default.settings import ONCE_FIXED
-from hdrjax.training.config import METHODS, STAGES
+from hdrjax.reconstruction.own_networks import checked_networks
+from hdrjax.reconstruction.paper.settings import FIRST_CHOICES
+from hdrjax.training.config import METHODS
 
 VERSION = 2
-_UNSTATED: dict[tuple[int, str], dict[str, Any]] = {(1, "default"): ONCE_FIXED}
+_UNSTATED: dict[tuple[int, str], dict[str, Any]] = {
+    (1, "default"): ONCE_FIXED,
+    (1, "paper"): FIRST_CHOICES,
+}
 """By version and preset, the settings that the next version added, with the values they had."""
 BEST = "best.npz"
 """The name of the weights file in a run folder."""
@@ -36,7 +41,8 @@ def preset_of(model: Model) -> str:
 def write_weights(path: PathLike, model: Model) -> None:
     """Write a model as one file, which `hdrjax.load` opens."""
     method = dataclasses.asdict(model.method)
-    header = {"version": VERSION, "preset": preset_of(model), "method": method}
+    own = {s: type(module).__name__ for s, module in model.networks.items() if s in model.params}
+    header = {"version": VERSION, "preset": preset_of(model), "method": method, "networks": own}
     arrays = flatten_dict(jax.device_get(model.params), sep="/")
     with atomic(path) as file:
         np.savez(file, hdrjax=json.dumps(header), **arrays)
@@ -53,7 +59,18 @@ def _locate(path: PathLike) -> Path:
     return Path(path)
 
 
-def _read(path: Path) -> tuple[Any, dict[str, np.ndarray]]:
+class _Stored(NamedTuple):
+    """`networks` has the class names of the user's own modules, by stage."""
+
+    method: Any
+    networks: dict[str, str]
+    arrays: dict[str, np.ndarray]
+
+    def params(self) -> Params:
+        return executor.to_device(unflatten_dict(self.arrays, sep="/"))
+
+
+def _read(path: Path) -> _Stored:
     with path.open("rb") as file:
         if not zipfile.is_zipfile(file):
             raise InputError("is not an hdrjax weights file, or is cut short")
@@ -70,11 +87,11 @@ def _read(path: Path) -> tuple[Any, dict[str, np.ndarray]]:
     if preset not in METHODS:
         raise unknown("preset", preset, METHODS)
     with decoding():
-        settings = dict(header.get("method", {}))
+        settings, networks = (dict(header.get(key, {})) for key in ("method", "networks"))
     for earlier in range(int(version), VERSION):
         settings = _UNSTATED.get((earlier, preset), {}) | settings
     method = build(METHODS[preset], settings, "method")
-    return method, {name: _as_numbers(name, array) for name, array in arrays.items()}
+    return _Stored(method, networks, {name: _as_numbers(name, a) for name, a in arrays.items()})
 
 
 def _as_numbers(name: str, array: np.ndarray) -> np.ndarray:
@@ -104,22 +121,36 @@ def check_architecture(untrained: Model, arrays: dict[str, np.ndarray]) -> None:
         raise InputError(f"does not fit its architecture: {first_few(problems, 2)}")
 
 
-def read_weights(path: PathLike, *, actions: ActionTable | None = None) -> Model:
+def read_weights(
+    path: PathLike, *, actions: ActionTable | None = None, networks: Networks | None = None
+) -> Model:
     """Read a weights file, or a run folder's best weights. Nothing in the file is executed.
 
     Checking the architecture takes a trace of the networks, which shipped weights are spared.
     """
-    path = _locate(path)
+    path, given = _locate(path), checked_networks(networks)
     with blaming(path):
-        method, arrays = _read(path)
-        untrained = create_model(method, {}, actions=actions)
+        stored = _read(path)
+        for stage in sorted(stored.networks.keys() - given.keys()):
+            raise InputError(
+                f"has a network of its own, {stored.networks[stage]}; in Python, pass that again "
+                f"as networks={{{stage!r}: module}}"
+            )
+        own = {stage: given[stage] for stage in stored.networks}
+        untrained = create_model(stored.method, {}, actions=actions, networks=own)
         if path not in SHIPPED.values():
-            check_architecture(untrained, arrays)
-    return untrained.replace(params=executor.to_device(unflatten_dict(arrays, sep="/")))
+            check_architecture(untrained, stored.arrays)
+    return untrained.replace(params=stored.params())
+
+
+def read_params(path: Path) -> Params:
+    """The weights alone, of a file whose architecture is known."""
+    with blaming(path):
+        return _read(path).params()
 
 
 def copy_weights(source: PathLike, target: PathLike) -> None:
-    """Check a run's best weights and copy them. Any actions of the user's own are not needed."""
+    """Check a run's best weights and copy them, with no need of the user's actions or networks."""
     path = _locate(source)
     with blaming(path):
         _read(path)

@@ -11,8 +11,9 @@ import pytest
 
 import hdrjax
 from hdrjax.data.camera import Pair
-from hdrjax.reconstruction import create_model, squared_error_drop
+from hdrjax.reconstruction import create_model
 from hdrjax.training import default_stages
+from hdrjax.training.hooks import Hooks
 
 SMALL = [
     "view=32",
@@ -83,7 +84,7 @@ def test_reconstruct_in_the_photo_and_in_each_stages_weights(monkeypatch):
 @pytest.mark.parametrize("name", ["histogram", "agents"])
 def test_each_training_loss(name, monkeypatch):
     data = SimpleNamespace(views=lambda side: (None, None))
-    extra = (MODEL, squared_error_drop) if name == "agents" else ()
+    extra = (MODEL, Hooks()) if name == "agents" else (Hooks(),)
     stage = getattr(default_stages, f"{name}_stage")(CONFIG, data, *extra)
 
     def loss(params):

@@ -1,5 +1,6 @@
 import dataclasses
 import threading
+import time
 from contextlib import closing
 from functools import partial
 
@@ -10,11 +11,13 @@ import pytest
 from scipy import ndimage
 
 import hdrjax
+from hdrjax.core import cpu
 from hdrjax.data import camera
-from hdrjax.data.layouts import Item
+from hdrjax.data.layouts import Item, find_items
 from hdrjax.data.random_draws import RandomDraws
-from hdrjax.training import batches, dataset, loop, optimisers, paper_stages
-from hdrjax.training.checkpoints import Checkpoint, Checkpoints
+from hdrjax.training import batches, dataset, devices, large_files, loop, optimisers, paper_stages
+from hdrjax.training.checkpoints import Checkpoints
+from hdrjax.training.splits import find_split
 from hdrjax.training.stage import Examples
 
 CONFIG = hdrjax.read_config("paper")
@@ -65,8 +68,8 @@ def test_muons_state_comes_back_from_a_checkpoint(tmp_path):
     fresh = jax.device_get(optimiser.init(params))
     state = jax.device_get(jax.jit(optimiser.update)(params, fresh, params)[1])
     with closing(Checkpoints(tmp_path)) as checkpoints:
-        checkpoints.save(Checkpoint(1, state, None))
-        jax.tree.map(np.testing.assert_array_equal, checkpoints.restore(fresh).state, state)
+        checkpoints.save(1, state)
+        jax.tree.map(np.testing.assert_array_equal, checkpoints.restore(fresh), state)
 
 
 def test_the_subset_rule_counts_codes_above_249_and_below_6():
@@ -121,3 +124,59 @@ def test_the_camera_is_exactly_srgb_when_it_says_so():
     worst = np.abs(photos * 255 - images.to_codes(np.asarray(scenes))).max((1, 2, 3))
     assert 0 < is_srgb.sum() < 32
     np.testing.assert_array_equal(worst < 1.01, is_srgb)
+
+
+@pytest.mark.parametrize(
+    ("visible", "tasks", "more", "expected"),
+    [
+        ("0,1,2,3", "1(x2)", {"SLURM_LOCALID": "0"}, [0, 1, 2, 3]),
+        ("4,5,6,7", "2(x2)", {}, [2, 3]),
+        ("0,1,2,3", "1,4(x3)", {}, [1]),
+        ("3", "4(x2)", {}, [0]),
+        ("2,3", "2(x2)", {"SLURM_GPUS_PER_TASK": "2"}, [0, 1]),
+        ("2,3", "2(x2)", {"SLURM_GPUS_ON_NODE": "4"}, [0, 1]),
+        ("", "2(x2)", {}, None),
+        ("0,1", "2(x2)", {"JAX_LOCAL_DEVICE_IDS": "0"}, None),
+    ],
+)
+def test_slurms_tasks_share_all_of_a_nodes_gpus(monkeypatch, visible, tasks, more, expected):
+    place = {"SLURM_NODEID": "1", "SLURM_LOCALID": "1", "SLURM_STEP_TASKS_PER_NODE": tasks}
+    for name, value in (place | {"CUDA_VISIBLE_DEVICES": visible} | more).items():
+        monkeypatch.setenv(name, value)
+    calls = []
+    monkeypatch.setattr(jax.distributed, "initialize", lambda *given, **_: calls.append(given))
+    devices.join_hosts(None, None, None)
+    assert calls == [(None, None, None, expected)]
+
+
+def test_large_files_are_read_alone_and_at_the_resolution_asked_for(tmp_path, monkeypatch):
+    for n in range(6):
+        hdrjax.write_hdr(tmp_path / f"{n}.{'exr' if n % 2 else 'hdr'}", images.scene(32, 64, n))
+    monkeypatch.setattr(large_files, "LARGE", 2000)
+    in_stops, one = dataset.in_stops, threading.Lock()
+
+    def alone(*arguments):
+        assert one.acquire(blocking=False)
+        time.sleep(0.02)
+        one.release()
+        return in_stops(*arguments)
+
+    monkeypatch.setattr(dataset, "in_stops", alone)
+    items = find_items(tmp_path)
+    data = dataset.Dataset.prepare(items[1:], items[:1], tmp_path / "run", pair_side=32, height=96)
+    assert data.views(32)[0].load(0, np.random.default_rng(0)).stops.shape == (3, 72, 72)
+
+
+def test_a_list_of_scenes_decides_the_split(pairs, tmp_path):
+    (tmp_path / "a.csv").write_text("image,scene\n" + "".join(f"{n},{n % 2}\n" for n in range(6)))
+    settings = dataclasses.replace(CONFIG.data, scenes=str(tmp_path / "a.csv"))
+    sides = {"".join(item.hdr.stem for item in side) for side in find_split(pairs, settings)[:2]}
+    assert sides == {"024", "135"}
+
+
+def test_examples_are_taken_in_turn_only_on_a_cpu():
+    mean = jax.jit(partial(cpu.one_at_a_time, lambda x: {"mean": x.mean()}))
+    assert mean(np.arange(4.0)) == {"mean": 1.5}
+    for platform in ("cpu", "cuda", "tpu"):
+        program = jax.export.export(mean, platforms=[platform])(np.arange(4.0)).mlir_module()
+        assert ("while" in program) == (platform == "cpu")

@@ -1,46 +1,26 @@
-"""Whole runs of a tiny `paper` model, which compiles fastest, and one of the default model."""
+"""Whole runs: what they keep, and how they stop and resume."""
 
+import errno
+import fcntl
 import json
 import os
+import resource
 import shutil
 import signal
 import socket
 import subprocess
 import sys
-from pathlib import Path
 
 import images
 import jax
 import numpy as np
 import pytest
 from filelock import FileLock
+from runs import ARGUMENTS, STORED, assert_same_weights, tiny, validations, write_pair, write_pairs
 
 import hdrjax
-
-STORED = Path(__file__).with_name("stored_run")
-TINY = STORED / "config.toml"
-
-
-def write_pairs(folder):
-    """Pairs whose files have the same size whatever the libraries' versions."""
-    (folder / "ldr").mkdir(parents=True)
-    for n in range(6):
-        codes = np.clip(images.photo(32, 32, n), 6, 255)
-        (folder / f"ldr/{n}.png").write_bytes(b"P6\n32 32\n255\n" + codes.tobytes())
-        hdrjax.write_hdr(folder / f"hdr/{n}.pfm", 77 * images.scene(32, 32, n))
-    return folder
-
-
-@pytest.fixture(scope="module")
-def pairs(tmp_path_factory):
-    return write_pairs(tmp_path_factory.mktemp("pairs"))
-
-
-@pytest.fixture(scope="module")
-def finished(pairs, tmp_path_factory):
-    out = tmp_path_factory.mktemp("run")
-    hdrjax.train(TINY, pairs, out)
-    return out
+from hdrjax.training import locks
+from hdrjax.training.log import read_log
 
 
 @pytest.fixture
@@ -49,9 +29,9 @@ def start(pairs):
     processes = []
 
     def run(out, *more, devices=1, program=("-m", "hdrjax")):
-        arguments = [sys.executable, *program, "train", TINY, "--data", pairs, "--out", out, *more]
+        arguments = [sys.executable, *program, "train", *ARGUMENTS, "--data", pairs, "--out", out]
         environment = os.environ | {"JAX_NUM_CPU_DEVICES": str(devices), "JAX_PLATFORMS": "cpu"}
-        processes.append(subprocess.Popen(arguments, env=environment))
+        processes.append(subprocess.Popen([*arguments, *more], env=environment))
         return processes[-1]
 
     yield run
@@ -59,9 +39,10 @@ def start(pairs):
         process.kill()
 
 
-def records(run):
-    lines = (run / "log.jsonl").read_text().splitlines()
-    return [json.loads(line) for line in lines]
+@pytest.fixture
+def stored(tmp_path):
+    """A run of format 1, stopped after step 4 of the agents' 6."""
+    return shutil.copytree(STORED, tmp_path / "stored")
 
 
 def assert_same_model(first, second, tolerance=0.0):
@@ -69,31 +50,39 @@ def assert_same_model(first, second, tolerance=0.0):
     differences = np.concatenate([np.abs(a - b).ravel() for a, b in zip(one, two, strict=True)])
     # Adam magnifies the rounding of gradients that are nearly zero, so a few weights may differ.
     assert np.quantile(differences, 0.99 if tolerance else 1) <= tolerance
-    for a, b in zip(records(first), records(second), strict=True):
+    for a, b in zip(read_log(first), read_log(second), strict=True):
         assert (a["stage"], a["step"]) == (b["stage"], b["step"])
         assert a.get("error", 0) == pytest.approx(b.get("error", 0), rel=100 * tolerance)
 
 
-def interrupting(stage, step, signal_name):
-    """The command, which signals itself inside one save: after writing it, before it counts."""
+def interrupting(path, signal_name):
+    """The command, which signals itself after it has written a file, before that counts."""
     code = f"""
 import os, signal, sys
 from hdrjax.cli import main
 def interrupt(event, arguments):
-    if event == "os.rename" and str(arguments[1]).endswith("{stage}/{step}"):
+    if event == "os.rename" and str(arguments[1]).endswith("{path}"):
         os.kill(os.getpid(), signal.{signal_name})
 sys.addaudithook(interrupt)
 sys.exit(main())"""
     return ("-c", code)
 
 
-def test_a_run_holds_its_records_and_learns(finished):
-    assert hdrjax.read_config(finished / "config.toml") == hdrjax.read_config(TINY)
-    assert json.loads((finished / "run.json").read_text())["starts"][0]["jax"] == jax.__version__
-    errors = [
-        r["error"] for r in records(finished) if "baseline" in r and r["stage"] == "histogram"
+def hosts(count):
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        address = f"127.0.0.1:{unused.getsockname()[1]}"
+    return [
+        ("--coordinator", address, "--processes", str(count), "--process-id", str(rank))
+        for rank in range(count)
     ]
-    assert errors[-1] < 0.7 * errors[0]
+
+
+def test_a_run_holds_its_records_and_learns(finished):
+    assert hdrjax.read_config(finished / "config.toml") == tiny()
+    assert json.loads((finished / "run.json").read_text())["starts"][0]["jax"] == jax.__version__
+    first, *_, last = validations(finished, "histogram")
+    assert last["error"] < first["error"] < first["baseline"]
+    assert set(hdrjax.load(finished).params) == {"histogram", "agents"}
     (events,) = (finished / "events/agents").iterdir()
     for tag in (b"agents/baseline", b"agents/sample"):
         assert tag in events.read_bytes()
@@ -102,81 +91,118 @@ def test_a_run_holds_its_records_and_learns(finished):
 
 def test_a_finished_run_is_kept_and_exported(command, pairs, finished, tmp_path):
     before = (finished / "best.npz").stat().st_mtime_ns
-    assert command("train", TINY, "--data", pairs, "--out", finished)[0] == 0
-    status, _, errors = command(
-        "train", TINY, "--data", pairs, "--out", finished, "--set", "seed=5"
-    )
-    assert (status, "seed was 0, is 5" in errors) == (1, True)
+    again = ("train", *ARGUMENTS, "--data", pairs, "--out", finished)
+    assert command(*again)[0] == 0
+    status, _, errors = command(*again, "--set", "seed=5")
+    assert (status, "seed was 0, is 5" in errors, "--init" in errors) == (1, True, True)
     assert (finished / "best.npz").stat().st_mtime_ns == before
-
     assert [command("export", finished, "-o", tmp_path / "w.npz")[0] for _ in range(2)] == [0, 1]
-    photo = images.photo(20, 30)
-    results = [
-        hdrjax.reconstruct(photo, model=hdrjax.load(p)) for p in (finished, tmp_path / "w.npz")
-    ]
-    np.testing.assert_array_equal(*results)
+    assert_same_weights(hdrjax.load(finished), hdrjax.load(tmp_path / "w.npz"))
 
 
 def test_other_data_does_not_resume(finished, pairs, tmp_path):
-    shutil.copytree(pairs, tmp_path / "data")
+    data = shutil.copytree(pairs, tmp_path / "data")
+    hdrjax.train(tiny(), data, finished)
+    write_pair(data, 0, images.scene(32, 32, 99))
+    with pytest.raises(hdrjax.InputError, match="other contents"):
+        hdrjax.train(tiny(), data, finished)
     for name in ("ldr/0.png", "hdr/0.pfm"):
-        (tmp_path / "data" / name).unlink()
+        (data / name).unlink()
     with pytest.raises(hdrjax.InputError, match="data was"):
-        hdrjax.train(TINY, tmp_path / "data", finished)
+        hdrjax.train(tiny(), data, finished)
 
 
 def test_kills_inside_saves_change_nothing(start, pairs, finished, tmp_path):
-    for stage, step in (("histogram", 8), ("agents", 4)):
-        assert start(tmp_path, program=interrupting(stage, step, "SIGKILL")).wait() == -9
-        assert list(tmp_path.glob(f"checkpoints/{stage}/{step}.*"))
-    hdrjax.train(TINY, pairs, tmp_path)
+    for save in ("histogram/8", "agents/4"):
+        assert start(tmp_path, program=interrupting(save, "SIGKILL")).wait() == -9
+        assert list(tmp_path.glob(f"checkpoints/{save}.*"))
+    hdrjax.train(tiny(), pairs, tmp_path)
     assert_same_model(finished, tmp_path)
 
 
-def test_four_devices_stop_on_sigterm_and_one_resumes(start, pairs, finished, tmp_path):
-    process = start(tmp_path, devices=4, program=interrupting("agents", 4, "SIGTERM"))
-    assert process.wait() == 128 + signal.SIGTERM
+def test_two_hosts_of_two_devices_stop_on_sigterm_and_one_resumes(start, pairs, finished, tmp_path):
+    program = interrupting("agents/4", "SIGTERM")
+    processes = [start(tmp_path, *host, devices=2, program=program) for host in hosts(2)]
+    assert [process.wait(400) for process in processes] == [128 + signal.SIGTERM] * 2
     assert [path.name for path in (tmp_path / "checkpoints/agents").iterdir()] == ["4"]
-    hdrjax.train(TINY, pairs, tmp_path)
+    hdrjax.train(tiny(), pairs, tmp_path)
     assert_same_model(finished, tmp_path, tolerance=1e-5)
 
 
-def test_two_processes_train_the_same_model(start, finished, tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as unused:
-        address = f"127.0.0.1:{unused.getsockname()[1]}"
-    hosts = ("--coordinator", address, "--processes", "2", "--process-id")
-    processes = [start(tmp_path, *hosts, str(rank), devices=2) for rank in range(2)]
-    assert [process.wait(400) for process in processes] == [0, 0]
-    assert_same_model(finished, tmp_path, tolerance=1e-5)
+def test_sigterm_stops_a_distributed_job_that_is_preparing_images(start, tmp_path):
+    process = start(tmp_path, *hosts(1)[0], program=interrupting("images/0.npy", "SIGTERM"))
+    assert process.wait(400) == 128 + signal.SIGTERM
+    assert not (tmp_path / "checkpoints").exists()
 
 
-def test_a_stored_run_of_format_1_opens_and_resumes(pairs, tmp_path):
-    shutil.copytree(STORED, tmp_path / "run")
-    expected = np.load(STORED.with_suffix(".npy"))
-    result = hdrjax.reconstruct(images.photo(8, 8), model=hdrjax.load(tmp_path / "run"))
+def test_a_stored_run_opens_and_resumes_and_its_best_is_validated_again(stored, tmp_path):
+    pairs = write_pairs(tmp_path / "pairs", lambda scene: images.to_codes(scene).clip(6))
+    expected, before = np.load(STORED.with_suffix(".npy")), hdrjax.load(stored)
+    result = hdrjax.reconstruct(images.photo(8, 8), model=before)
     np.testing.assert_allclose(result, expected, rtol=0.02, atol=1e-4)
-    before = records(STORED)
-    hdrjax.train(TINY, pairs, tmp_path / "run")
-    assert records(tmp_path / "run")[: len(before)] == before
-    assert (before[-1]["step"], records(tmp_path / "run")[-1]["step"]) == (4, 6)
+    # On other views, the stored best error could be one that no weights will ever reach.
+    (stored / "checkpoints/agents/4/progress/metadata").write_text('{"best_error": 0.0}')
+    useless = jax.tree.map(np.zeros_like, before.params["agents"])
+    useless["network"]["params"]["Conv_11"]["bias"][0, -1] = 1  # for the action "nothing"
+    hdrjax.export(before.with_params("agents", useless), stored / "best.npz")
+    (stored / "log.jsonl").write_text((STORED / "log.jsonl").read_text() + '{"sta', "utf-8-sig")
+
+    after = hdrjax.train(STORED / "config.toml", pairs, stored)
+    assert read_log(stored)[:-2] == read_log(STORED)
+    assert (read_log(STORED)[-1]["step"], read_log(stored)[-1]["step"]) == (4, 6)
+    assert_same_weights(after.params["histogram"], before.params["histogram"])
+    assert after.params["agents"]["reward_kernel"].any()
 
 
-def test_own_actions_and_reward(pairs, tmp_path):
-    def brightness(before, after, _):
-        return after - before
+def test_a_damaged_checkpoint_names_its_remedies(command, pairs, stored):
+    for path in stored.glob("checkpoints/agents/4/state/**/d/*"):
+        path.write_bytes(path.read_bytes()[:20])
+    status, _, errors = command("train", STORED / "config.toml", "--data", pairs, "--out", stored)
+    assert (status, "Traceback" in errors) == (1, False)
+    assert all(part in errors.splitlines()[-1] for part in ("agents", "remove this", "--init"))
 
-    actions = {"up": lambda x: x + 0.01, "down": lambda x: x - 0.01}
-    config = hdrjax.read_config(TINY, ["agents.learning_rate=0.1", "agents.save_every=6"])
-    model = hdrjax.train(config, pairs, tmp_path, actions=actions, reward=brightness)
-    assert model.method.actions == ("up", "down")
-    assert np.mean(hdrjax.trace(images.photo(16, 16), model=model).actions == 0) > 0.9
-    with pytest.raises(hdrjax.InputError, match="'up'"):
-        hdrjax.load(tmp_path)
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_a_full_disk_is_one_line_and_loses_nothing(
+    pairs, finished, tmp_path, monkeypatch, capfd, caplog
+):
+    from hdrjax.training.checkpoints import Checkpoints
+
+    limits, save = resource.getrlimit(resource.RLIMIT_FSIZE), Checkpoints.save
+
+    def save_with_no_room(self, step, state):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000 if step == 8 else limits[0], limits[1]))
+        try:
+            save(self, step, state)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+    monkeypatch.setattr(Checkpoints, "save", save_with_no_room)
+    with pytest.raises(hdrjax.InputError, match=r"step 8 was not saved.*make room"):
+        hdrjax.train(tiny(), pairs, tmp_path)
+    assert "Traceback" not in capfd.readouterr().err + caplog.text
+    assert Checkpoints(tmp_path / "checkpoints/histogram").step == 4
+
+
+def test_without_flock_a_live_job_keeps_its_folder_and_a_dead_one_does_not(tmp_path, monkeypatch):
+    def missing(*_):
+        raise OSError(errno.ENOSYS, "Function not implemented")
+
+    monkeypatch.setattr(fcntl, "flock", missing)
+    monkeypatch.setattr(locks, "LEASE", 0.6)
+    with locks.locked(tmp_path):
+        claim = (tmp_path / ".lease").read_text()
+        with pytest.raises(hdrjax.InputError, match="another job"), locks.locked(tmp_path):
+            pass
+    # What a killed job leaves. It names a live process, as one on another node seems to.
+    (tmp_path / ".lease").write_text(claim)
+    with locks.locked(tmp_path):
+        assert (tmp_path / ".lease").read_text() != claim
 
 
 def test_a_loss_that_is_not_finite_stops_the_run(pairs, tmp_path):
     with pytest.raises(hdrjax.InputError, match="not finite at step"):
-        hdrjax.train(hdrjax.read_config(TINY, ["histogram.learning_rate=1e30"]), pairs, tmp_path)
+        hdrjax.train(tiny("histogram.learning_rate=1e30"), pairs, tmp_path)
 
 
 def test_bad_data_and_folders_are_refused(pairs, tmp_path, monkeypatch):
@@ -185,38 +211,70 @@ def test_bad_data_and_folders_are_refused(pairs, tmp_path, monkeypatch):
     hdrjax.write_hdr(tmp_path / "data/hdr/2.pfm", np.zeros((32, 32)))
     hdrjax.write_hdr(tmp_path / "data/hdr/3.pfm", np.ones((32, 30)))
     with pytest.raises(hdrjax.InputError) as refusal:
-        hdrjax.train(TINY, tmp_path / "data", tmp_path / "run")
+        hdrjax.train(tiny(), tmp_path / "data", tmp_path / "run")
     for cause in ("1.pfm: is not an image", "2.pfm: is black", "3.pfm is 30 x 32"):
         assert cause in str(refusal.value)
 
-    for out, cause in (("data", "not empty"), ("run[1]", "brackets"), ("run", "another job")):
-        with FileLock(tmp_path / "run/.lock"), pytest.raises(hdrjax.InputError, match=cause):
-            hdrjax.train(TINY, pairs, tmp_path / out)
+    monkeypatch.chdir(tmp_path)
+    causes = {"data": "not empty", "run[1]": "brackets", "run": "another job", "gs://a/b": "mount"}
+    for out, cause in causes.items():
+        with FileLock("run/.lock"), pytest.raises(hdrjax.InputError, match=cause):
+            hdrjax.train(tiny(), pairs, out)
+    assert sorted(os.listdir()) == ["data", "run"]
     monkeypatch.setattr(jax, "device_count", lambda: 3)
     with pytest.raises(hdrjax.InputError, match="does not divide over 3"):
-        hdrjax.train(TINY, pairs, tmp_path / "run")
+        hdrjax.train(tiny(), pairs, "run")
 
 
-def test_the_default_preset_learns_from_a_mixed_folder(command, tmp_path):
-    for n, (name, shape) in enumerate(
-        {"a.exr": (32, 64), "b.hdr": (70, 50), "c.tif": (20, 30)}.items()
-    ):
-        hdrjax.write_hdr(tmp_path / "data" / name, images.scene(*shape, n) * 10.0 ** (9 * n))
-    small = ["method.view=32", "method.widths=[8]", "histogram.length=40", "agents.length=60"]
-    small += ["method.thumbnail=16", "method.cell_samples=2", "camera.plain=0", "camera.phones=0"]
-    small += ["histogram.optimiser=muon", "histogram.learning_rate=0.005"]
-    status, _, printed = command(
-        "train", "quick", "--data", tmp_path / "data", "--out", tmp_path / "run", "--set", *small
+def test_a_frozen_stage_stays_and_a_sweep_is_tabulated(command, pairs, finished, tmp_path):
+    out, init = tmp_path / "sweep/=on", shutil.copytree(finished, tmp_path / "sweep/first")
+    frozen = ("--set", "histogram.length=0", "--init", init)
+    assert command("train", *ARGUMENTS, "--data", pairs, "--out", out, *frozen)[0] == 0
+    assert_same_weights(*(hdrjax.load(run).params["histogram"] for run in (out, init)))
+    assert not validations(out, "histogram")
+    started, best = (
+        validations(out, "agents")[0],
+        min(r["error"] for r in validations(init, "agents")),
     )
-    assert (status, "2 training and 1 validation images" in printed) == (0, True)
-    last = {r["stage"]: r for r in records(tmp_path / "run") if "error" in r}
-    assert [last[stage]["error"] < 0.9 * last[stage]["baseline"] for stage in last] == [True, True]
+    assert (started["step"], started["error"]) == (0, pytest.approx(best))
+    assert "is done" in command("train", out / "config.toml", "--data", pairs, "--out", out)[2]
 
-
-def test_a_frozen_stage_keeps_its_initial_weights(pairs, finished, tmp_path):
-    init = hdrjax.load(finished)
-    model = hdrjax.train(
-        hdrjax.read_config(TINY, ["histogram.length=0"]), pairs, tmp_path, init=init
+    status, table, _ = command("sweep", tmp_path / "sweep", "-o", tmp_path / "table.csv")
+    header, on, first = (
+        line.split(",") for line in (tmp_path / "table.csv").read_text().split("\n")[:3]
     )
-    jax.tree.map(np.testing.assert_array_equal, model.params["histogram"], init.params["histogram"])
-    assert {record["stage"] for record in records(tmp_path)} == {"agents"}
+    assert (status, header[:3]) == (0, ["run", "histogram.length", "initial weights"])
+    assert (on[:2], first[:2]) == (["'=on", "0"], ["first", "12"])
+    assert float(first[header.index("agents error")]) == best
+    assert "| first | 12 |" in table
+    from hdrjax import plots
+
+    assert [len(axes.lines) for axes in plots.training([out, init]).axes] == [4, 4]
+
+
+def test_initial_weights_must_fit(pairs, finished, tmp_path):
+    causes = {
+        "method.width was 3, is 5": tiny("method.width=5"),
+        "of the default preset": "finetune",
+    }
+    for cause, config in causes.items():
+        with pytest.raises(hdrjax.InputError, match=cause):
+            hdrjax.train(config, pairs, tmp_path, init=finished)
+    with pytest.raises(hdrjax.InputError, match="initial weights was None"):
+        hdrjax.train(tiny(), pairs, finished, init=finished)
+
+
+def test_exposures_of_a_scene_stay_on_one_side_and_a_harmful_stage_is_left_out(tmp_path):
+    for n, stops in np.ndindex(3, 2):
+        write_pair(tmp_path / "data", f"{stops}{n}", images.scene(32, 32, n) / 2**stops)
+    config = tiny("agents.length=0", "histogram.length=1", "histogram.learning_rate=30")
+    model = hdrjax.train(config, tmp_path / "data", tmp_path / "run")
+    held = json.loads((tmp_path / "run/run.json").read_text())["validation"]
+    assert (len(held), held[0][1]) == (2, held[1][1])
+
+    (only,) = validations(tmp_path / "run", "histogram")
+    assert only["error"] > only["baseline"]
+    assert model.params == hdrjax.load(tmp_path / "run").params == {}
+    grey = np.full((8, 8, 3), 128, np.uint8)
+    curve = hdrjax.decide(grey, model=model).curve
+    np.testing.assert_allclose(curve, images.undo_srgb(np.arange(256)), rtol=0.01, atol=1e-4)

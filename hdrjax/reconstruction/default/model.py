@@ -26,6 +26,7 @@ from hdrjax.reconstruction.default.thumbnail import (
 )
 from hdrjax.reconstruction.histograms import apply_curve
 from hdrjax.reconstruction.model import Model, Params, Photo
+from hdrjax.reconstruction.own_networks import call, check_output, initialise
 from hdrjax.reconstruction.responses import ANCHOR, Response, known_curves, static_if_named
 
 Stops = Float[Array, "rows columns 3"]
@@ -70,18 +71,22 @@ class DefaultModel(Model):
     @property
     def _histogram_network(self) -> nn.Module:
         method = self.method
-        return HistogramNetwork(method.histogram_width, method.view, method.symmetric)
+        built_in = HistogramNetwork(method.histogram_width, method.view, method.symmetric)
+        return self.networks.get("histogram", built_in)
 
     @property
     def _trunk(self) -> nn.Module:
-        return UNet(self.method.widths, self.method.symmetric)
+        return self.networks.get("agents", UNet(self.method.widths, self.method.symmetric))
 
     def initial_params(self, stage: str, key: PRNGKeyArray) -> Params:
         samples = jnp.zeros((self.method.thumbnail, self.method.thumbnail, 3))
         if stage == "histogram":
-            return dict(self._histogram_network.init(key, samples))
+            slopes, params = initialise(self._histogram_network, key, samples)
+            check_output(self._histogram_network, slopes, (None,))
+            return params
         seen = observe(samples, srgb_curve(), self.method)
-        features, trunk = self._trunk.init_with_output(key, seen.features)
+        features, trunk = initialise(self._trunk, key, seen.features)
+        check_output(self._trunk, features, (*seen.features.shape[:2], None))
         agent = Agent(self.method.exploration).init(
             key, features[0, 0], seen.tints[0, 0], seen.dome[0, 0], samples[0, 0]
         )
@@ -91,7 +96,7 @@ class DefaultModel(Model):
         """The curve that stage 1's network gives."""
         if "histogram" not in self.params:
             return srgb_curve()
-        slopes = self._histogram_network.apply(self.params["histogram"], samples)
+        slopes = call(self._histogram_network, self.params["histogram"], samples)
         return curve_from_slopes(jnp.asarray(slopes), self.method.steepest)
 
     def estimate_curve(self, samples: Samples) -> ResponseCurve:
@@ -100,7 +105,7 @@ class DefaultModel(Model):
 
     def describe_surroundings(self, seen: Observation) -> Cells:
         """What each agent knows of its surroundings. It serves for all of an episode's steps."""
-        features = self._trunk.apply(self.params["agents"]["trunk"], seen.features)
+        features = call(self._trunk, self.params["agents"]["trunk"], seen.features)
         return level_inside(jnp.asarray(features), seen.inside)
 
     def run_agents(

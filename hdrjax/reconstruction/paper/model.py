@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -11,13 +12,21 @@ from flax import struct
 from jaxtyping import Array, Float, PRNGKeyArray, UInt16
 
 from hdrjax.colour.levels import midtone_gain
-from hdrjax.colour.transfer import decode_mu_law, decode_srgb, encode_mu_law, unit_range
+from hdrjax.colour.transfer import (
+    decode_mu_law,
+    decode_srgb,
+    encode_mu_law,
+    encode_srgb,
+    srgb_curve,
+    unit_range,
+)
 from hdrjax.core import executor
 from hdrjax.core.filters import interpolate
 from hdrjax.core.shapes import Plane
 from hdrjax.core.tiling import Place, Tiling
 from hdrjax.reconstruction import agents, histograms
 from hdrjax.reconstruction.model import Decision, Linear, Model, Params, Photo
+from hdrjax.reconstruction.own_networks import call, check_output, initialise
 from hdrjax.reconstruction.paper.actions import WHITE, Action, act
 from hdrjax.reconstruction.paper.expansion import CODES, expand
 from hdrjax.reconstruction.paper.networks import REACH, CumulativeHistogramNetwork, PixelRL
@@ -45,6 +54,14 @@ def decode(state: State, encoding: str) -> Linear:
     return state if encoding == "linear" else PEAK * decode_mu_law(state)
 
 
+def codes_of(curves: Float[Array, "256 ..."], encoding: str, *, channels: int) -> Curves:
+    """The HDR image's code for each of the photo's 12-bit ones, if the camera's curve is known."""
+    tables = jnp.broadcast_to(curves.reshape(256, -1).T / curves.max(), (3, 256))
+    tables = tables if channels == 3 else tables.mean(0, keepdims=True)
+    linear = jax.vmap(interpolate, (0, None))(tables, jnp.arange(CODES) / 16)
+    return jnp.round(encode(linear, encoding) * (CODES - 1)).astype(jnp.uint16)
+
+
 class StateDecision(Decision):
     """The paper's agents work at full size, so their decision holds a value for every sample."""
 
@@ -69,22 +86,28 @@ class PaperModel(Model):
     actions: tuple[Action, ...] = struct.field(pytree_node=False)
 
     @property
-    def _histogram_network(self) -> CumulativeHistogramNetwork:
-        return CumulativeHistogramNetwork(self.method.histogram_widths, self.method.dropout)
+    def _histogram_network(self) -> nn.Module:
+        built_in = CumulativeHistogramNetwork(self.method.histogram_widths, self.method.dropout)
+        return self.networks.get("histogram", built_in)
 
     @property
-    def _agents_network(self) -> PixelRL:
-        return PixelRL(self.method.width, len(self.actions))
+    def _agents_network(self) -> nn.Module:
+        return self.networks.get("agents", PixelRL(self.method.width, len(self.actions)))
 
     def initial_params(self, stage: str, key: PRNGKeyArray) -> Params:
         def one(key: PRNGKeyArray) -> Params:
             if stage == "histogram":
-                return dict(self._histogram_network.init(key, jnp.zeros(CODES)))
-            memory = jnp.zeros((1, 1, self.method.width))
-            side = self.method.reward_kernel
+                output, params = initialise(self._histogram_network, key, jnp.zeros(CODES))
+                check_output(self._histogram_network, output, (CODES,))
+                return params
+            plane, side = (self.method.crop,) * 2, self.method.reward_kernel
+            memory = jnp.zeros((*plane, self.method.width))
+            outputs, network = initialise(self._agents_network, key, memory[..., 0], memory)
+            check_output(
+                self._agents_network, outputs, (*plane, len(self.actions)), plane, memory.shape
+            )
             # Logits of weights that leave an agent nine tenths of its own later rewards.
             kernel = jnp.zeros((side, side)).at[side // 2, side // 2].set(np.log(9 * side**2))
-            network = self._agents_network.init(key, memory[..., 0], memory)
             return {"network": network, "reward_kernel": kernel}
 
         return jax.vmap(one)(jax.random.split(key, 1 if self.method.share_channels else 3))
@@ -99,11 +122,16 @@ class PaperModel(Model):
 
     def predict_histograms(self, source: Histograms, key: PRNGKeyArray | None = None) -> Histograms:
         """The network's raw output. A key turns dropout on."""
+        flat = jnp.linspace(0, 1, CODES)
+        # A photo with a flat histogram, and the HDR image that undoing sRGB makes of it.
+        usual = (
+            (flat, encode_srgb(decode(flat, self.method.encoding)))
+            if self.method.centred
+            else (0, 0)
+        )
 
         def predict(params: Params, cumulative: Array, key: PRNGKeyArray | None) -> Array:
-            rngs = {} if key is None else {"dropout": key}
-            network = self._histogram_network
-            return jnp.asarray(network.apply(params, cumulative, training=bool(rngs), rngs=rngs))
+            return usual[1] + call(self._histogram_network, params, cumulative - usual[0], key=key)
 
         keys = None if key is None else jax.random.split(key, len(source))
         return self.over_channels("histogram", predict, source, keys)
@@ -114,7 +142,7 @@ class PaperModel(Model):
         """Run the agents of one channel, given that channel's weights."""
 
         def policy(state: Plane, memory: Array) -> tuple[agents.Categorical, Plane, Array]:
-            outputs: Any = self._agents_network.apply(params["network"], state, memory)
+            outputs = call(self._agents_network, params["network"], state, memory)
             return agents.Categorical(outputs[0]), outputs[1], outputs[2]
 
         memory = jnp.zeros((*plane.shape, self.method.width))
@@ -129,18 +157,21 @@ class PaperModel(Model):
 
     def match(self, photo: Photo, response: Response = "estimate") -> Curves:
         codes, method = self._codes(photo), self.method
-        if (known := known_curves(response)) is not None:
-            tables = jnp.broadcast_to(known.reshape(256, -1).T / known.max(), (3, 256))
-            tables = tables if codes.shape[-1] == 3 else tables.mean(0, keepdims=True)
-            linear = jax.vmap(interpolate, (0, None))(tables, jnp.arange(CODES) / 16)
-            return jnp.round(encode(linear, method.encoding) * (CODES - 1)).astype(jnp.uint16)
+        known = known_curves(response)
+        if known is not None or "histogram" not in self.params:
+            curves = srgb_curve() if known is None else known
+            return codes_of(curves, method.encoding, channels=codes.shape[-1])
         source = histograms.cumulative_histogram(codes)
         target = histograms.savitzky_golay(
             self.predict_histograms(source),
             window=method.smoothing_window,
             order=method.smoothing_order,
         )
-        return histograms.matching_curve(source, histograms.running_maximum(target))
+        if method.rank == "middle":
+            source -= jnp.diff(source, prepend=0) / 2
+        # A prediction creeps to 0 and to 1, so the ranks at its very ends would get wild values.
+        ranks = method.tail + (1 - 2 * method.tail) * source
+        return histograms.matching_curve(ranks, histograms.running_maximum(target))
 
     def first_state(self, photo: Photo, curve: Curves) -> State:
         """Stage 1's result, as the agents get it."""
