@@ -7,8 +7,6 @@ from timing import print_header, print_row
 
 import hdrjax
 from hdrjax.evaluation import methods
-from hdrjax.evaluation.protocol import Protocol
-from hdrjax.evaluation.scoring import score_methods, summarise
 
 PUBLISHED = {
     methods.NOTHING: ("14.218", "0.560", ""),
@@ -25,23 +23,23 @@ PEERS = {"HDRCNN": "hdrcnn", "DrTMO": "drtmo", "ExpandNet": "expand", "SingleHDR
 TABLES = {"Table 2": (methods.NOTHING, "stage 1", "stage 2"), "Table 3": (*PEERS, "stage 2")}
 
 
-def main(data: Path, weights: Path | None, protocol: Protocol) -> None:
+def main(data: Path, weights: Path | None, alignment: str, operator: str) -> None:
     model = hdrjax.load(weights)
-    chosen = {
-        "stage 1": methods.from_model(model.without_agents()),
-        "stage 2": methods.from_model(model),
-    }
-    for peer, name in PEERS.items():
-        if any(data.glob(f"*/{name}.hdr")):
-            chosen[peer] = methods.bundled(name, data)
-    summaries = summarise(list(score_methods(data, chosen, protocol)), protocol.metrics)
+    result = hdrjax.evaluate(
+        data,
+        models={"stage 1": model.without_agents(), "stage 2": model},
+        predictions={peer: name for peer, name in PEERS.items() if any(data.glob(f"*/{name}.hdr"))},
+        metrics=("tone_mapped_psnr", "tone_mapped_ssim", "hdrvdp2_mos"),
+        alignment=alignment,
+        operator=operator,
+    )
     for title, names in TABLES.items():
-        print(f"{title}. {protocol.describe()} hdrjax {hdrjax.__version__}.\n")
+        print(f"{title}. {result.protocol.describe()} hdrjax {hdrjax.__version__}.\n")
         print_header("Method", "Images", "PSNR", "SSIM", "Q_MOS", "Published PSNR", "SSIM", "Q_MOS")
         for name in names:
             cells = ["0", "", "", ""]
-            if name in summaries:
-                scores = list(summaries[name].scores.values())
+            if name in result.means:
+                scores = list(result.means[name].values())
                 cells = [str(scores[0].images), *(f"{score.mean:.3f}" for score in scores)]
             print_row([name, *cells, *PUBLISHED[name]])
         print()
@@ -54,5 +52,4 @@ if __name__ == "__main__":
     parser.add_argument("--operator", default="reinhard")
     parser.add_argument("--align", default="gain")
     options = parser.parse_args()
-    metrics = ("tone_mapped_psnr", "tone_mapped_ssim", "hdrvdp2_mos")
-    main(options.data, options.model, Protocol(metrics, options.align, operator=options.operator))
+    main(options.data, options.model, options.align, options.operator)

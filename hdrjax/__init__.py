@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 from hdrjax.core.errors import InputError
 
 if TYPE_CHECKING:
-    from hdrjax import faces, metrics, reconstruction, tonemap
+    from hdrjax import evaluation, faces, metrics, reconstruction, tonemap
     from hdrjax.api import apply, decide, export, load, reconstruct, trace, train
     from hdrjax.colour.image import Image
     from hdrjax.data.brackets.frames import merge
+    from hdrjax.evaluation import evaluate
     from hdrjax.files.hdr import write_hdr
     from hdrjax.files.photos import write_photo
     from hdrjax.files.reading import read_exif, read_hdr, read_image, read_photo
@@ -25,6 +26,8 @@ __all__ = [
     "InputError",
     "apply",
     "decide",
+    "evaluate",
+    "evaluation",
     "export",
     "exposure_strip",
     "faces",
@@ -51,6 +54,7 @@ __all__ = [
 # Names load on first use, so that `hdrjax --help` does not wait for JAX.
 _HOMES = {
     "api": ("apply", "decide", "export", "load", "reconstruct", "trace", "train"),
+    "evaluation": ("evaluate",),
     "training.config_files": ("read_config",),
     "training.virtual_camera": ("photograph",),
     "data.brackets.frames": ("merge",),

@@ -13,9 +13,9 @@ LAYERS = [
     {"metrics"},
     {"files"},
     {"data", "reports"},
-    {"training", "evaluation"},
+    {"training"},
     {"api"},
-    {"faces", "plots"},
+    {"evaluation", "faces", "plots"},
     {"cli"},
     {"__init__", "__main__"},
 ]

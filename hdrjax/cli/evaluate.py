@@ -1,13 +1,10 @@
 """Score models, or other methods' outputs, against reference HDR images."""
 
 import argparse
+import warnings
 from pathlib import Path
 
 from hdrjax.cli.console import complain, say
-from hdrjax.core.errors import InputError
-from hdrjax.files.disk import refuse_existing
-
-SHIPPED = "default"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,13 +15,38 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "data", metavar="DATA", type=Path, help="ldr/ and hdr/, HDR-Eye, HDR-Real or SI-HDR"
     )
     parser.add_argument(
-        "-o", "--out", type=Path, help="a folder for CSV files, tables and a report"
+        "-o",
+        "--out",
+        type=Path,
+        help="a folder for tables, a figure and a report; run again to resume",
     )
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier result there")
     several(
-        "--model", "RUN", f"run folders or weights files; '{SHIPPED}' is scored if nothing else is"
+        "--model",
+        "[NAME=]RUN",
+        "run folders or weights files; 'default' is scored if nothing else is",
     )
-    several("--predictions", "DIR", "other methods' folders, or the names of those that DATA holds")
+    several(
+        "--predictions",
+        "[NAME=]DIR",
+        "other methods' folders, or the names of those that DATA holds",
+    )
+    parser.add_argument(
+        "--suffix", help="what predictions add to the photos' names, if a folder has several kinds"
+    )
+    parser.add_argument(
+        "--baseline",
+        metavar="NAME",
+        default="doing nothing",
+        help="what the others are compared with (default: doing nothing)",
+    )
+    parser.add_argument(
+        "--scenes",
+        metavar="CSV",
+        type=Path,
+        help="each image's scene (default: by what the references show)",
+    )
+    several("--figure", "IMAGE", "the images of figure.png (default: three, evenly spread)")
     several(
         "--metrics",
         "NAME",
@@ -41,7 +63,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--nits", type=float, help="the references are absolute: the cd/m² of a value of 1"
     )
     parser.add_argument(
-        "--ppd", type=float, default=30.0, help="pixels a degree, for HDR-VDP (default 30)"
+        "--ppd", type=float, default=30.0, help="pixels a degree, for the VDPs (default 30)"
     )
     parser.add_argument(
         "--operator", default="reinhard", help="the tone mapper of the tone-mapped metrics"
@@ -49,43 +71,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from hdrjax import api
-    from hdrjax.evaluation import methods, report
-    from hdrjax.evaluation.protocol import METRICS, Protocol
+    from hdrjax.evaluation import evaluate
 
-    names = METRICS if options.metrics == ["all"] else options.metrics or Protocol.metrics
-    protocol = Protocol(
-        tuple(dict.fromkeys(names)),
-        options.align,
-        options.peak,
-        options.nits,
-        options.ppd,
-        options.operator,
-    )
-    if options.out:
-        options.out.mkdir(parents=True, exist_ok=True)
-        if not options.overwrite:
-            refuse_existing(options.out / name for name in report.FILES)
-
-    chosen = {}
-    for model in options.model or ([] if options.predictions else [SHIPPED]):
-        shipped = model == SHIPPED and not Path(model).exists()
-        chosen["hdrjax" if shipped else model] = methods.from_model(
-            api.load(None if shipped else model)
-        )
-    for name in options.predictions or []:
-        if name in chosen or name == methods.NOTHING:
-            raise InputError(f"{name}: names two methods; write the folder as ./{name}")
-        is_folder = Path(name).is_dir()
-        chosen[name] = (
-            methods.from_folder(Path(name), options.data)
-            if is_folder
-            else methods.bundled(name, options.data)
-        )
-
-    table, rows = report.evaluate(options.data, chosen, protocol, options.out)
-    say(table.rstrip())
-    problems = [row for row in rows if row.problem]
-    for row in problems:
-        complain(f"{row.method}, {row.image}: {row.problem}")
-    return int(bool(problems))
+    alike = "predictions out baseline metrics peak nits ppd operator scenes suffix figure overwrite"
+    settings = {name: getattr(options, name) for name in alike.split()}
+    warnings.filterwarnings("ignore", "not scored")  # each is named below
+    result = evaluate(options.data, models=options.model, alignment=options.align, **settings)
+    say(str(result).rstrip())
+    for problem in result.problems:
+        complain(problem)
+    return int(bool(result.problems))

@@ -76,7 +76,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def _benchmark(options: argparse.Namespace) -> int:
     """Run detectors on tone-mapped images, and write the paper's tables and a report."""
     from hdrjax import faces, tonemap
-    from hdrjax.faces import published, report
+    from hdrjax.faces import findings, published
 
     groups = {"all": tonemap.OPERATORS, "paper": published.ACCURACY}
     words = [word for text in options.operators or ["all"] for word in text.split(",") if word]
@@ -91,7 +91,11 @@ def _benchmark(options: argparse.Namespace) -> int:
         workers=options.workers,
         overwrite=options.overwrite,
     )
-    say(report.summary(results).rstrip() if results else "done; run without --shard for the tables")
+    say(
+        findings.summary(results).rstrip()
+        if results
+        else "done; run without --shard for the tables"
+    )
     return 0
 
 

@@ -1,74 +1,138 @@
-"""Where a method's predictions come from: a model, or files that something else wrote."""
+"""Where a method's predictions come from: a model, a function, or files that something wrote."""
 
-from collections.abc import Callable
+import hashlib
+import os
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 
+from hdrjax import api
+from hdrjax.colour import encodings, gamut
 from hdrjax.colour.image import Image
-from hdrjax.colour.transfer import REFERENCE_WHITE, decode_srgb, unit_range
+from hdrjax.colour.on_host import Codes, as_rgb
+from hdrjax.colour.transfer import REFERENCE_WHITE
 from hdrjax.core.errors import InputError, first_few
+from hdrjax.core.shapes import as_array
 from hdrjax.data.layouts import Item
-from hdrjax.files.reading import hdr_files_under, read_rec709
+from hdrjax.evaluation.predictions import find_predictions
+from hdrjax.files.disk import PathLike, digest
+from hdrjax.files.reading import read_hdr_image
 from hdrjax.reconstruction import Model
 
-Method = Callable[[Item, np.ndarray], Image]
-"""From a pair and its photo's RGB codes to linear light. Raises `InputError` if it has none."""
-NOTHING = "doing nothing"
+NOTHING, SHIPPED = "doing nothing", "default"
+ModelSource = Model | PathLike | Callable[[Codes], Any]
+Models = ModelSource | Sequence[ModelSource] | Mapping[str, ModelSource]
+Predictions = PathLike | Sequence[PathLike] | Mapping[str, PathLike]
 
 
-def do_nothing(_: Item, codes: np.ndarray) -> Image:
-    """Undo sRGB."""
-    return Image(
-        np.asarray(decode_srgb(unit_range(codes))),
-        transfer="linear",
-        white_luminance=REFERENCE_WHITE,
+class Predictor(NamedTuple):
+    """One method. Both functions raise `InputError` for a pair that it has nothing for."""
+
+    predict: Callable[[Item, Image], Image]
+    """From a pair and its photo to an HDR image."""
+    fingerprint: Callable[[Item], str]
+    """It changes whenever the prediction may have, if the photo has not."""
+    source: str
+
+
+def _light(pixels: np.ndarray) -> Image:
+    return Image(pixels, transfer="linear", white_luminance=REFERENCE_WHITE)
+
+
+def _undo_encoding(_: Item, photo: Image) -> Image:
+    return _light(gamut.convert(encodings.decode(photo.pixels, photo.encoding), photo.primaries))
+
+
+def _from_model(model: Model, source: str) -> Predictor:
+    def predict(_: Item, photo: Image) -> Image:
+        result = api.reconstruct(photo, model=model)
+        return result.replace(white_luminance=result.white_luminance or REFERENCE_WHITE)
+
+    weights, structure = jax.tree.flatten(model)
+    content = b"".join([str(structure).encode(), *(np.asarray(x).tobytes() for x in weights)])
+    fingerprint = hashlib.sha256(content).hexdigest()
+    return Predictor(predict, lambda _: fingerprint, source)
+
+
+def _from_function(function: Callable[[Codes], Any]) -> Predictor:
+    def predict(_: Item, photo: Image) -> Image:
+        result = function(np.array(as_rgb(photo.srgb())))
+        if isinstance(result, Image):
+            return result
+        return _light(np.asarray(as_array(result, "the prediction"), np.float32))
+
+    once = uuid.uuid4().hex  # nothing tells whether a function has changed
+    return Predictor(predict, lambda _: once, "a function")
+
+
+def _from_files(source: Path, items: Sequence[Item], root: Path, suffix: str | None) -> Predictor:
+    found, pattern = find_predictions(source, items, root, suffix)
+
+    def only_one(item: Item) -> Path:
+        if len(paths := found[item]) > 1:
+            raise InputError(f"several predictions: {first_few([str(path) for path in paths])}")
+        if not paths:
+            raise InputError(f"no prediction among {pattern}")
+        return paths[0]
+
+    return Predictor(
+        lambda i, _: read_hdr_image(only_one(i)), lambda i: digest(only_one(i)), pattern
     )
 
 
-def from_model(model: Model) -> Method:
-    def predict(_: Item, codes: np.ndarray) -> Image:
-        return Image(
-            np.asarray(model.reconstruct(codes).hdr),
-            transfer="linear",
-            white_luminance=REFERENCE_WHITE,
+def _is_shipped(source: Any) -> bool:
+    return isinstance(source, str) and source == SHIPPED and not Path(source).exists()
+
+
+def _named(sources: Any) -> Iterable[tuple[str, Any]]:
+    """Text may be `NAME=PATH`, unless the whole of it is a path that exists."""
+
+    def named(source: Any) -> tuple[str, Any]:
+        if not isinstance(source, str | os.PathLike):
+            return getattr(source, "__name__", "model"), source
+        name, _, path = os.fspath(source).partition("=")
+        return (
+            (name, path)
+            if name and path and not os.path.exists(source)
+            else (os.fspath(source), source)
         )
 
-    return predict
+    if isinstance(sources, Mapping):
+        return [(str(name), source) for name, source in sources.items()]
+    return map(named, sources if isinstance(sources, list | tuple) else [sources])
 
 
-def _read_only_one(paths: list[Path], wanted: str) -> Image:
-    if len(paths) > 1:
-        raise InputError(f"several predictions: {first_few([str(path) for path in paths])}")
-    if not paths:
-        raise InputError(f"no prediction at {wanted}")
-    return read_rec709(paths[0])
+def _models(models: Models) -> Iterator[tuple[str, Predictor]]:
+    for name, source in _named(models):
+        if _is_shipped(source):
+            yield "hdrjax" if name == SHIPPED else name, _from_model(api.load(), SHIPPED)
+        elif isinstance(source, str | os.PathLike):
+            yield name, _from_model(api.load(source), os.fspath(source))
+        elif isinstance(source, Model):
+            yield name, _from_model(source, "a model")
+        elif callable(source):
+            yield name, _from_function(source)
+        else:
+            raise InputError(f"{name}: must be a model, a path or a function, not {source!r:.60}")
 
 
-def from_folder(folder: Path, root: Path) -> Method:
-    """Files named as the pairs under `root` are, or laid out as their photos are."""
-    if not folder.is_dir():
-        raise InputError(f"{folder}: is not a folder")
-    by_name: dict[str, list[Path]] = {}
-    for path in hdr_files_under(folder):
-        by_name.setdefault(Item(path).name(folder), []).append(path)
-
-    def predict(item: Item, _: np.ndarray) -> Image:
-        name = item.name(root)
-        return _read_only_one(by_name.get(name, []), f"{folder / name}.*")
-
-    return predict
-
-
-def bundled(name: str, root: Path) -> Method:
-    """A method whose results came with the data set, as in SI-HDR and HDR-Eye."""
-    if (root / "reconstructions" / name).is_dir():
-        return from_folder(root / "reconstructions" / name, root)
-    if not any(path.stem == name for path in hdr_files_under(root)):
-        raise InputError(f"{name}: is neither a folder nor a method that came with {root}")
-
-    def predict(item: Item, _: np.ndarray) -> Image:
-        beside = [path for path in hdr_files_under(item.hdr.parent) if path.stem == name]
-        return _read_only_one(beside, f"{item.hdr.parent / name}.*")
-
-    return predict
+def choose(
+    models: Models | None,
+    predictions: Predictions | None,
+    items: Sequence[Item],
+    root: Path,
+    suffix: str | None,
+) -> dict[str, Predictor]:
+    """Doing nothing, then the models, then the other methods. With neither, the shipped model."""
+    named = list(_models(models or ([] if predictions else SHIPPED)))
+    for name, source in _named(predictions or []):
+        named.append((name, _from_files(Path(source), items, root, suffix)))
+    chosen = {NOTHING: Predictor(_undo_encoding, lambda _: NOTHING, "the photo")}
+    for name, predictor in named:
+        if chosen.setdefault(name, predictor) is not predictor:
+            raise InputError(f"{name}: names two methods; give one another name, as NAME=PATH")
+    return chosen

@@ -1,19 +1,25 @@
 """Every step between two files and their scores, so that anyone can repeat a result."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import jax
+import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array
 
 from hdrjax import metrics, tonemap
 from hdrjax.colour.levels import midtone_gain
-from hdrjax.colour.transfer import REFERENCE_WHITE, decode_srgb
+from hdrjax.colour.on_host import Codes, Pixels
+from hdrjax.colour.transfer import REFERENCE_WHITE, decode_srgb, unit_range
 from hdrjax.core.errors import InputError, unknown
-from hdrjax.metrics.pairs import ImageArray
+from hdrjax.core.executor import run_whole
+from hdrjax.core.shapes import Scalar
+from hdrjax.metrics import colour_video, vdp2, vdp3
+from hdrjax.metrics.pairs import ImageArray, check_shapes
 from hdrjax.metrics.reconstruction import highlight_error
+from hdrjax.metrics.structure import WINDOW
 from hdrjax.metrics.vision import checked_ppd
 from hdrjax.tonemap import catalogue
 
@@ -31,38 +37,62 @@ class Aligned(NamedTuple):
 
 
 class Metric(NamedTuple):
+    """A function of `hdrjax.metrics`, and how its scores are shown."""
+
     title: str
+    unit: str
     digits: int
-    score: Callable[[Aligned, "Protocol"], Array]
+    smallest: int = 1
+    """The least side of an image."""
+    option: str = ""
+    """The setting of the protocol that it takes."""
+    sign: int = 1
+    """-1 if lower is better."""
 
 
 METRICS = {
-    "pu21_psnr": Metric("PU21-PSNR", 2, lambda x, _: metrics.pu21_psnr(*x[1:])),
-    "pu21_ssim": Metric("PU21-SSIM", 4, lambda x, _: metrics.pu21_ssim(*x[1:])),
-    "highlight_error": Metric("Highlight error", 3, lambda x, _: highlight_error(*x)),
-    "hdrvdp2": Metric("HDR-VDP-2 Q", 2, lambda x, p: metrics.hdrvdp2(*x[1:], ppd=p.ppd)),
-    "hdrvdp2_mos": Metric(
-        "HDR-VDP-2 Q_MOS", 2, lambda x, p: metrics.hdrvdp2_mos(*x[1:], ppd=p.ppd)
-    ),
-    "hdrvdp3": Metric("HDR-VDP-3 JOD", 3, lambda x, p: metrics.hdrvdp3(*x[1:], ppd=p.ppd)),
-    "mu_law_psnr": Metric("Mu-law PSNR", 2, lambda x, _: metrics.mu_law_psnr(*x[1:])),
-    "mu_law_ssim": Metric("Mu-law SSIM", 4, lambda x, _: metrics.mu_law_ssim(*x[1:])),
-    "tone_mapped_psnr": Metric(
-        "Tone-mapped PSNR", 2, lambda x, p: metrics.tone_mapped_psnr(*x[1:], operator=p.operator)
-    ),
-    "tone_mapped_ssim": Metric(
-        "Tone-mapped SSIM", 4, lambda x, p: metrics.tone_mapped_ssim(*x[1:], operator=p.operator)
-    ),
+    "pu21_psnr": Metric("PU21-PSNR", "dB", 2),
+    "pu21_ssim": Metric("PU21-SSIM", "", 4),
+    "highlight_error": Metric("Highlight error", "stops", 3, sign=-1),
+    "hdrvdp2": Metric("HDR-VDP-2", "Q", 2, vdp2.SMALLEST, "ppd"),
+    "hdrvdp2_mos": Metric("HDR-VDP-2.2.0", "Q_MOS", 2, vdp2.SMALLEST, "ppd"),
+    "hdrvdp3": Metric("HDR-VDP-3", "JOD", 3, vdp3.SMALLEST, "ppd"),
+    "cvvdp": Metric("ColorVideoVDP", "JOD", 3, colour_video.SMALLEST, "ppd"),
+    "mu_law_psnr": Metric("Mu-law PSNR", "dB", 2),
+    "mu_law_ssim": Metric("Mu-law SSIM", "", 4, len(WINDOW)),
+    "tone_mapped_psnr": Metric("Tone-mapped PSNR", "dB", 2, 1, "operator"),
+    "tone_mapped_ssim": Metric("Tone-mapped SSIM", "", 4, len(WINDOW), "operator"),
 }
-LOWER_IS_BETTER = {"highlight_error"}
+USUAL_METRICS = ("pu21_psnr", "pu21_ssim", "highlight_error", "hdrvdp3")
 
 
-_gain = jax.jit(midtone_gain)
+def metric_names(chosen: str | Sequence[str] | None) -> tuple[str, ...]:
+    """A user's choice as distinct names."""
+    names = [chosen] if isinstance(chosen, str) else list(chosen or USUAL_METRICS)
+    return tuple(METRICS if names == ["all"] else dict.fromkeys(names))
 
 
 def _check_absolute(peak: float, remedy: str) -> None:
     if peak < DIMMEST_PEAK:
         raise InputError(f"peaks at {peak:.3g} cd/m², so its values look relative; {remedy}")
+
+
+def _align(
+    codes: Array, test: Array, reference: Array, scale: Scalar, own_scale: Scalar, *, alignment: str
+) -> Aligned:
+    """A scale of 0 is one that is not stated."""
+    photo = unit_range(codes)
+    by_photo = REFERENCE_WHITE * midtone_gain(photo, reference, decode_srgb(photo))
+    scale = jnp.where(scale > 0, scale, by_photo)
+    reference *= scale
+    if alignment == "none":
+        return Aligned(photo, test * jnp.where(own_scale > 0, own_scale, scale), reference)
+    if alignment == "percentiles":
+        return Aligned(photo, *map(metrics.stretch_percentiles, (test, reference)))
+    test *= midtone_gain(photo, test, reference)
+    if alignment == "response":
+        test = metrics.correct_response(test, reference)
+    return Aligned(photo, test, reference)
 
 
 @dataclass(frozen=True)
@@ -71,12 +101,12 @@ class Protocol:
     to the photo on a display whose white is 203 cd/m².
     """
 
-    metrics: tuple[str, ...] = ("pu21_psnr", "pu21_ssim", "highlight_error", "hdrvdp3")
-    alignment: str = "gain"
-    peak: float | None = None
-    nits: float | None = None
-    ppd: float = 30.0
-    operator: str = "reinhard"
+    metrics: tuple[str, ...]
+    alignment: str
+    peak: float | None
+    nits: float | None
+    ppd: float
+    operator: str
 
     def __post_init__(self) -> None:
         for name in set(self.metrics) - METRICS.keys():
@@ -85,6 +115,8 @@ class Protocol:
             raise unknown("alignment", self.alignment, ALIGNMENTS)
         catalogue.find(self.operator)
         checked_ppd(self.ppd)
+        if self.peak is not None and self.nits is not None:
+            raise InputError("peak and nits both set the references' scale; give one of them")
         if self.peak is not None and not DIMMEST_PEAK <= self.peak < math.inf:
             raise InputError(f"the peak is in cd/m², and must be at least {DIMMEST_PEAK:g}")
         if self.nits is not None and not 0 < self.nits < math.inf:
@@ -104,31 +136,44 @@ class Protocol:
             f"degree. Tone mapper: {tonemap.label(self.operator)}."
         )
 
-    def scale(self, photo: ImageArray, reference: ImageArray, stated: float | None) -> float:
-        """The cd/m² of a value of 1 in the reference. `stated` is what its file says."""
-        brightest = float(reference.max())
+    def check_size(self, height: int, width: int) -> None:
+        """Refuse an image that is too small for any of the metrics."""
+        smallest = max(METRICS[name].smallest for name in self.metrics)
+        check_shapes((height, width), (height, width), smallest)
+
+    def scale(self, brightest: float, stated: float | None) -> float | None:
+        """The cd/m² of a value of 1 in a reference, whose file has `stated`; None if unknown."""
         if not brightest:
             raise InputError("is black all over")
         if self.peak:
             return self.peak / brightest
-        if not (nits := self.nits or stated):
-            return REFERENCE_WHITE * float(_gain(photo, reference, decode_srgb(photo)))
-        _check_absolute(nits * brightest, "pass --peak")
+        if nits := self.nits or stated:
+            _check_absolute(nits * brightest, "pass --peak")
         return nits
 
     def align(
-        self, photo: ImageArray, test: ImageArray, reference: ImageArray, scale: float
+        self, codes: Codes, test: Pixels, reference: Pixels, scale: float | None, own: float | None
     ) -> Aligned:
-        """Bring `test` to a reference in cd/m². Unaligned, a value of 1 is `scale` cd/m²."""
+        """Put `reference` in cd/m² and bring `test` to it. Unaligned, `own` is the test's scale."""
+        scales = np.float32(scale or 0), np.float32(own or 0)
+        images = run_whole(_align, (codes, test, reference), scales, alignment=self.alignment)
         if self.alignment == "none":
-            _check_absolute(scale * float(test.max()), "choose an alignment")
-            return Aligned(photo, test * scale, reference)
-        if self.alignment == "percentiles":
-            return Aligned(photo, *map(metrics.stretch_percentiles, (test, reference)))
-        test = test * _gain(photo, test, reference)
-        if self.alignment == "response":
-            test = metrics.correct_response(test, reference)
-        return Aligned(photo, test, reference)
+            _check_absolute(float(np.asarray(images.test).max()), "choose an alignment")
+        return images
 
-    def score(self, images: Aligned) -> dict[str, float]:
-        return {name: float(METRICS[name].score(images, self)) for name in self.metrics}
+    def score(self, images: Aligned, *, with_map: bool) -> tuple[dict[str, float], Pixels | None]:
+        """Each metric's score, and HDR-VDP-3's map if it is asked for."""
+        _, *pair = images
+        quality, seen = vdp3.hdrvdp3_with_map(*pair, ppd=self.ppd) if with_map else (None, None)
+
+        def one(name: str) -> Array:
+            if name == "hdrvdp3" and quality is not None:
+                return quality
+            if name == "highlight_error":
+                return run_whole(highlight_error, images)
+            function: Callable[..., Array] = getattr(metrics, name)
+            option = METRICS[name].option
+            return function(*pair, **{option: getattr(self, option)} if option else {})
+
+        scores = {name: float(one(name)) for name in self.metrics}
+        return scores, None if seen is None else np.asarray(seen)

@@ -1,107 +1,80 @@
-"""Scoring methods pair by pair, and summarising the scores."""
+"""Scoring one method on one pair, and keeping the result.
 
-from collections.abc import Callable, Iterator, Mapping
+Work is filed by the content of the images and the model, and by the protocol, so a change redoes
+just what it affects.
+"""
+
+import dataclasses
+import hashlib
+import json
+import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import jax
 import numpy as np
-from tqdm.auto import tqdm
 
-from hdrjax.colour.transfer import unit_range
-from hdrjax.core import bootstrap
+from hdrjax import __version__
+from hdrjax.colour.image import Image
+from hdrjax.colour.on_host import Pixels, as_rgb
 from hdrjax.core.errors import InputError
-from hdrjax.data.layouts import find_items, read_pair
-from hdrjax.evaluation.methods import NOTHING, Method, do_nothing
 from hdrjax.evaluation.protocol import Aligned, Protocol
-from hdrjax.files.disk import blaming
-from hdrjax.files.formats import as_rgb
+from hdrjax.evaluation.references import Reference
+from hdrjax.files.disk import read_text, write_text
+from hdrjax.reports import comparison
+
+VERSION = 1
 
 
-class Row(NamedTuple):
-    """One method on one image. With a `problem`, it has no scores."""
+class Scored(NamedTuple):
+    """One method's scores on one image, and the fields of its and the reference's `Panels`."""
 
-    image: str
-    method: str
-    peak_nits: float
     scores: dict[str, float]
-    problem: str = ""
+    peak_nits: float
+    panels: Sequence[str] = ()
+    reference_panels: Sequence[str] = ()
+    crop_stops: int = 0
 
 
-class Estimate(NamedTuple):
-    """A mean over `images` images, with its 95% bootstrap interval."""
-
-    mean: float
-    low: float
-    high: float
-    images: int
+def key_of(reference: Reference, prediction: str, protocol: Protocol) -> str:
+    """The name of the work on a pair, for a prediction with this fingerprint."""
+    stated = [VERSION, __version__, dataclasses.asdict(protocol), reference.fingerprint, prediction]
+    return hashlib.sha256(json.dumps(stated).encode()).hexdigest()[:32]
 
 
-class Summary(NamedTuple):
-    """A method's scores, and its paired differences from each method before it."""
-
-    scores: dict[str, Estimate]
-    differences: dict[str, dict[str, Estimate]]
-    missing: int
-
-
-def score_methods(
-    data: Path,
-    methods: Mapping[str, Method],
-    protocol: Protocol,
-    observe: Callable[[Row, Aligned], None] = lambda *_: None,
-) -> Iterator[Row]:
-    """Score doing nothing and each method on every pair. `observe` sees the aligned images."""
-    items = find_items(data)
-    for item in items:
-        if not item.photo:
-            raise InputError(f"{item.hdr}: has no photo; put pairs in folders named ldr and hdr")
-    for item in tqdm(items, unit="image", disable=None):
-        (codes, truth), name = read_pair(item), item.name(data)
-        photo, reference = unit_range(codes), jax.device_put(truth.pixels)
-        with blaming(item.hdr):
-            scale = protocol.scale(photo, reference, truth.white_luminance)
-        for method, predict in {NOTHING: do_nothing, **methods}.items():
-            try:
-                prediction = predict(item, codes)
-                test = as_rgb(prediction.pixels)
-                if test.shape != codes.shape:
-                    sizes = ["{1} x {0}".format(*image.shape) for image in (test, codes)]
-                    raise InputError(f"the prediction is {sizes[0]}, but the photo is {sizes[1]}")
-                own_scale = prediction.white_luminance or scale
-                images = protocol.align(photo, jax.device_put(test), reference * scale, own_scale)
-            except InputError as error:
-                yield Row(name, method, np.nan, {}, str(error))
-                continue
-            with blaming(item.hdr):
-                row = Row(name, method, float(images.reference.max()), protocol.score(images))
-            observe(row, images)
-            yield row
+def recall(work: Path, key: str) -> Scored | None:
+    """Work that is absent or damaged is simply done again."""
+    try:
+        return Scored(**json.loads(read_text(work / f"{key}.json")))
+    except (InputError, json.JSONDecodeError):
+        return None
 
 
-def estimate(values: np.ndarray) -> Estimate:
-    """NaN stands for an image that has no score."""
-    values = values[~np.isnan(values)]
-    if not len(values):
-        return Estimate(np.nan, np.nan, np.nan, 0)
-    with np.errstate(invalid="ignore"):  # a perfect prediction has an infinite PSNR
-        low, high = bootstrap.interval(values, lambda total: total / len(values))
-        return Estimate(values.mean(), low, high, len(values))
+def keep(work: Path, key: str, scored: Scored) -> None:
+    """Store what `recall` gives back."""
+    write_text(work / f"{key}.json", json.dumps(scored._asdict()))
 
 
-def summarise(rows: list[Row], metrics: tuple[str, ...]) -> dict[str, Summary]:
-    """Summarise the rows of `score_methods`, a method at a time."""
-    tables: dict[str, np.ndarray] = {}
-    summaries = {}
+def checked_light(prediction: Image, size: tuple[int, ...]) -> Pixels:
+    """A prediction as linear Rec.709 RGB, unless it has diverged or is of another size."""
+    if prediction.pixels.shape[:2] != size:
+        sizes = ["{1} x {0}".format(*shape) for shape in (prediction.pixels.shape, size)]
+        raise InputError(f"the prediction is {sizes[0]}, but the photo is {sizes[1]}")
+    finite = np.isfinite(prediction.pixels)
+    if count := prediction.non_finite or (not finite.all() and np.sum(~as_rgb(finite).all(-1))):
+        raise InputError(f"the prediction has NaN or infinite pixels ({count})")
+    return as_rgb(prediction.linear())
 
-    def estimates(table: np.ndarray) -> dict[str, Estimate]:
-        return dict(zip(metrics, map(estimate, table.T), strict=True))
 
-    for method in dict.fromkeys(row.method for row in rows):
-        own = [row for row in rows if row.method == method]
-        table = np.array([[row.scores.get(metric, np.nan) for metric in metrics] for row in own])
-        with np.errstate(invalid="ignore"):
-            differences = {other: estimates(table - theirs) for other, theirs in tables.items()}
-        missing = sum(bool(row.problem) for row in own)
-        tables[method], summaries[method] = table, Summary(estimates(table), differences, missing)
-    return summaries
+def score(images: Aligned, protocol: Protocol, *, drawn: bool, with_map: bool) -> Scored:
+    """Score aligned images and, if they are to be `drawn`, draw them."""
+    scores, seen = protocol.score(images, with_map=with_map)
+    # Only the highlight error may not apply.
+    if any(math.isnan(x) for name, x in scores.items() if name != "highlight_error"):
+        raise InputError("the prediction's values are too large to score")
+    photo, test, reference = map(np.asarray, images)
+    if not drawn:
+        return Scored(scores, float(reference.max()))
+    framing = comparison.frame(photo, reference)
+    panels = comparison.draw(test, framing, reference, seen), comparison.draw(reference, framing)
+    return Scored(scores, float(reference.max()), *panels, framing.crop_stops)

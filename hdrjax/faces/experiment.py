@@ -12,14 +12,15 @@ from tqdm.auto import tqdm
 from hdrjax.core.errors import InputError, first_few
 from hdrjax.core.threads import cores, in_threads
 from hdrjax.faces import detectors as known_detectors
-from hdrjax.faces import renderings, report
+from hdrjax.faces import findings, renderings
 from hdrjax.faces.dataset import FaceImage, load_dataset
 from hdrjax.faces.detectors import Detector
 from hdrjax.faces.inspection import inspect
 from hdrjax.faces.results import Results, collect
 from hdrjax.faces.work import Work, key_of, run
-from hdrjax.files.disk import PathLike, refuse_existing, write_text
+from hdrjax.files.disk import PathLike
 from hdrjax.files.reading import read_rec709
+from hdrjax.reports import report
 
 
 def _checked(
@@ -92,9 +93,9 @@ def benchmark(
             "operators": {row.name: key_of(row) for row in rows},
             "detectors": {column.name: column.settings for column in columns},
         }
-        record, text = out / "settings.json", json.dumps(settings, indent=2) + "\n"
-        if not (overwrite or (record.exists() and record.read_bytes() == text.encode())):
-            refuse_existing(out / name for name in (*report.FILES, record.name))
+        record, text = out / report.SETTINGS, report.settings_text(settings)
+        is_same = record.is_file() and record.read_bytes() == text.encode()
+        report.check_folder(out, findings.FILES, may_replace=overwrite or is_same)
     shapes = _checked(mine, least_range, workers)
     kept = [image for image in mine if image.name in shapes]
     if len(kept) < len(mine):
@@ -111,8 +112,6 @@ def benchmark(
     if shard:
         return None
     results = collect(work, kept, rows, columns)
-    for name in report.FILES:  # a kill must not leave old tables beside new settings
-        (out / name).unlink(missing_ok=True)
-    write_text(record, text)
-    report.write(out, results, lambda image, row: work.read(image, rows[row]).crops, notes)
+    contents = findings.report(results, lambda image, row: work.read(image, rows[row]).crops, notes)
+    report.publish(out, contents, settings, findings.FILES)
     return results

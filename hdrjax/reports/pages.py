@@ -9,10 +9,10 @@ from jaxtyping import UInt8
 from PIL import Image
 
 
-def embed(picture: UInt8[np.ndarray, "height width *channels"]) -> str:
+def embed(picture: UInt8[np.ndarray, "height width *channels"], *, quality: int = 85) -> str:
     """A picture as a JPEG in base64."""
     file = io.BytesIO()
-    Image.fromarray(picture).save(file, "JPEG", quality=85)
+    Image.fromarray(picture).save(file, "JPEG", quality=quality)
     return base64.b64encode(file.getvalue()).decode()
 
 

@@ -1,6 +1,7 @@
 """Labelled sheets of pictures, for people to look at."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import PIL.Image
@@ -13,20 +14,41 @@ from hdrjax.colour.on_host import Pixels, display, linearise, with_depth
 
 Picture = UInt8[np.ndarray, "height width 3"]
 EXPOSURES = (0, -2, -4)
-LABEL_HEIGHT, GAP = 24, 4
+GAP = 4
 
 
-def sheet(panels: Sequence[tuple[str, Picture]], *, columns: int, narrowest: int = 150) -> Picture:
+class Style(NamedTuple):
+    paper: tuple[int, int, int]
+    ink: tuple[int, int, int]
+    letters: int
+    """Their size in pixels."""
+
+
+FOR_SCREEN = Style((28, 28, 28), (235, 235, 235), 14)
+FOR_PRINT = Style((255, 255, 255), (0, 0, 0), 26)
+
+
+def sheet(
+    panels: Sequence[tuple[str, Picture]],
+    *,
+    columns: int,
+    narrowest: int = 150,
+    style: Style = FOR_SCREEN,
+) -> Picture:
     """Lay out pictures in rows, each under its label, for which `narrowest` leaves room."""
-    height = max(picture.shape[0] for _, picture in panels) + LABEL_HEIGHT
+    label_height = style.letters * 4 // 3 + 6
+    height = max(picture.shape[0] for _, picture in panels) + label_height
     width = max(narrowest, *(picture.shape[1] for _, picture in panels)) + GAP
     rows = -(-len(panels) // columns)
-    canvas = PIL.Image.new("RGB", (columns * width + GAP, rows * height + GAP), (28, 28, 28))
-    pen, font = ImageDraw.Draw(canvas), ImageFont.load_default(14)
+    canvas = PIL.Image.new("RGB", (columns * width + GAP, rows * height + GAP), style.paper)
+    pen, font = ImageDraw.Draw(canvas), ImageFont.load_default(style.letters)
     for index, (label, picture) in enumerate(panels):
         left, top = index % columns * width + GAP, index // columns * height
-        pen.text((left + 2, top + 4), label, (235, 235, 235), font)
-        canvas.paste(PIL.Image.fromarray(picture), (left, top + LABEL_HEIGHT))
+        line = " ".join(label.encode(errors="replace").decode().split())
+        excess = pen.textlength(line, font) / (width - 2 * GAP)
+        fitting = font if excess <= 1 else ImageFont.load_default(max(style.letters / excess, 1))
+        pen.text((left + 2, top + 4), line, style.ink, fitting)
+        canvas.paste(PIL.Image.fromarray(picture), (left, top + label_height))
     return np.asarray(canvas)
 
 

@@ -1,49 +1,50 @@
-"""Tables as CSV, Markdown and LaTeX. Names stay text in each."""
+"""Tables as CSV and Markdown. Names stay text in each."""
 
 import codecs
 import csv
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from hdrjax.files.disk import atomic
 
-Table = list[list[str]]
-_LATEX = {
-    **{mark: "\\" + mark for mark in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "²": r"$^2$"},
-    **{"[": "{[}", "]": "{]}", "*": "{*}", "\n": " ", "\r": " "},
-}
+
+class Cell(NamedTuple):
+    """A table's entry, with what is shown beside it."""
+
+    text: str
+    note: str = ""
+    interval: tuple[str, str] | None = None
+    """Two numbers."""
+    bold: bool = False
+    heat: float = 0
+    """From 0 to 1: how strongly a page shades it."""
+
+
+Table = Sequence[Sequence[str | Cell]]
+"""The headings, then the rows."""
+
+
+def as_cells(table: Table) -> list[list[Cell]]:
+    """The same table, with no bare text."""
+    return [[Cell(cell) if isinstance(cell, str) else cell for cell in row] for row in table]
+
+
+def _plain(text: str) -> str:
+    marks = r"[\\|*`>&$~]|<(?! )|(?<!\w)_|_(?!\w)|\](?=[(\[])"
+    return " ".join(re.sub(marks, r"\\\g<0>", text).split())
 
 
 def markdown(table: Table, caption: str) -> str:
-    def line(cells: list[str]) -> str:
-        plain = (re.sub(r"[\\|*`<>&$~]|(?<!\w)_|_(?!\w)|\](?=[(\[])", r"\\\g<0>", c) for c in cells)
-        return "| " + " | ".join(" ".join(cell.split()) for cell in plain) + " |\n"
+    def entry(cell: Cell) -> str:
+        text = f"**{_plain(cell.text)}**" if cell.bold else _plain(cell.text)
+        text += " [{}, {}]".format(*cell.interval) if cell.interval else ""
+        return f"{text} ({_plain(cell.note)})" if cell.note else text
 
-    return "".join(map(line, [table[0], ["---"] * len(table[0]), *table[1:]])) + f"\n{caption}\n"
-
-
-def latex(table: Table, caption: str) -> str:
-    escapes = str.maketrans(_LATEX)
-    head, *body = (" & ".join(cell.translate(escapes) for cell in row) + r" \\" for row in table)
-    columns = "l" + "r" * (len(table[0]) - 1)
-    lines = [
-        r"\begin{table}",
-        rf"\begin{{tabular}}{{{columns}}}",
-        r"\hline",
-        head,
-        r"\hline",
-        *body,
-    ]
-    ending = [
-        r"\hline",
-        r"\end{tabular}",
-        rf"\caption{{{caption.translate(escapes)}}}",
-        r"\end{table}",
-    ]
-    return "\n".join([*lines, *ending]) + "\n"
+    head, *body = ([entry(cell) for cell in row] for row in as_cells(table))
+    lines = (f"| {' | '.join(row)} |\n" for row in [head, ["---"] * len(head), *body])
+    return "".join(lines) + f"\n{_plain(caption)}\n"
 
 
 def _harmless(value: object) -> object:

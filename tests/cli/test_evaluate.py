@@ -9,6 +9,7 @@ from pathlib import Path
 import images
 import numpy as np
 import pytest
+import tifffile
 
 import hdrjax
 
@@ -47,7 +48,7 @@ def test_an_alignment_removes_the_scale(command, alignment):
 def test_the_outputs_agree_and_keep_names_as_text(command):
     status, printed, _ = command("evaluate", "data", "-o", "out", *QUICK, "--peak", "4000")
     assert status == 0
-    assert printed == Path("out/table.md").read_text(encoding="utf-8")
+    assert printed.startswith(Path("out/table.md").read_text(encoding="utf-8"))
     assert read("scores.csv")[0]["image"] == f"'{NAMES[1]}"
     assert float(read("scores.csv")[0]["reference_peak_nits"]) == pytest.approx(4000)
     settings = json.loads(Path("out/settings.json").read_text())
@@ -57,7 +58,9 @@ def test_the_outputs_agree_and_keep_names_as_text(command):
     (paired,) = (r for r in read("summary.csv") if r["less"] and r["metric"] == "pu21_psnr")
     found = [float(paired[key]) for key in ("low", "mean", "high")]
     np.testing.assert_allclose(found, [gains.min(), gains.mean(), gains.max()], atol=1e-6)
-    assert f"{gains.mean():+.2f}" in Path("out/table.tex").read_text(encoding="utf-8")
+    assert f"{gains.mean():+.2f}" in printed
+    best = max(np.mean(scores("hdrjax")), np.mean(scores("doing nothing")))
+    assert rf"\textbf{{{best:.2f}}}" in Path("out/table.tex").read_text(encoding="utf-8")
 
     page = Path("out/report.html").read_text(encoding="utf-8")
     assert "<img src=x" not in page
@@ -66,11 +69,43 @@ def test_the_outputs_agree_and_keep_names_as_text(command):
     assert "--overwrite" in command("evaluate", "data", "-o", "out")[2]
 
 
+def test_named_methods_with_a_suffix_and_a_baseline(command):
+    for name in NAMES:
+        Path(f"peer/{name}.exr").rename(f"peer/{name}_out.exr")
+    arguments = ("data", "--predictions", "Ours=peer", "Theirs=scaled", "-o", "out", *QUICK)
+    status, printed, _ = command("evaluate", *arguments, "--baseline", "Theirs")
+    assert (status, "Each method less Theirs" in printed) == (0, True)
+    assert {row["method"] for row in read("summary.csv") if row["less"] == "Theirs"} == {
+        "doing nothing",
+        "Ours",
+    }
+    for name in NAMES:
+        shutil.copy(f"data/hdr/{name}.exr", f"peer/{name}_gt.exr")
+    assert "--suffix" in command("evaluate", *arguments)[2]
+    assert command("evaluate", *arguments, "--suffix", "_out")[0] == 0
+    np.testing.assert_allclose(scores("Ours"), scores("Theirs"), atol=0.01)
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf, -0.01])
+def test_a_diverged_prediction_is_named_and_never_best(command, value):
+    nearly_perfect = {name: images.scene(seed=seed) for seed, name in enumerate(NAMES)}
+    nearly_perfect["plain"][5, 5] = value
+    for name, pixels in nearly_perfect.items():
+        Path(f"peer/{name}.exr").unlink()
+        tifffile.imwrite(f"peer/{name}.tif", pixels, photometric="rgb")
+    status, printed, errors = command("evaluate", "data", "--predictions", "peer", *QUICK)
+    row = next(line for line in printed.splitlines() if line.startswith("| peer"))
+    named = "peer, plain: the prediction has NaN or infinite" in errors
+    assert (status, named, "**" in row) == (
+        (0, False, True) if value == -0.01 else (1, True, False)
+    )
+
+
 def test_missing_and_wrong_predictions_are_reported(command):
     Path("peer/plain.exr").unlink()
     hdrjax.write_hdr("scaled/plain.exr", np.ones((5, 6)))
     status, printed, errors = command("evaluate", "data", "--predictions", "peer", "scaled", *QUICK)
-    assert (status, printed.count("only 1 of 2 images")) == (1, 2)
+    assert (status, printed.count("only 1 of 2 images")) == (1, 4)
     assert "no prediction" in errors
     assert "6 x 5" in errors
 
@@ -103,6 +138,11 @@ def test_results_that_come_with_a_data_set(command, layout):
         ("data --align gian", "'gain'"),
         ("data --predictions absent", "neither a folder"),
         ("peer", "has no photo"),
+        ("data --predictions data/ldr", "holds no HDR image"),
+        ("data --predictions a=peer a=scaled", "names two methods"),
+        ("data --baseline hdrjx", "'hdrjax'"),
+        ("data --figure plane", "'plain'"),
+        ("data -o peer/plain.exr/out", "peer/plain.exr/out"),
     ],
 )
 def test_refusals(command, arguments, cause):

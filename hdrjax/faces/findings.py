@@ -1,8 +1,6 @@
-"""A benchmark's tables, its sheet of faces and its page."""
+"""What the face benchmark's report holds."""
 
 from collections.abc import Callable, Iterator
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -11,13 +9,18 @@ from hdrjax.faces import published, scores
 from hdrjax.faces.dataset import FaceImage
 from hdrjax.faces.renderings import EXPOSURE, RECONSTRUCTED
 from hdrjax.faces.results import LOOSE_OVERLAP, Results
-from hdrjax.files.disk import write_text
-from hdrjax.files.photos import write_photo
 from hdrjax.reports import pages, sheets, tables
+from hdrjax.reports.report import Figure, Report, Section
+from hdrjax.reports.tables import Cell
 
-FILES = ("accuracy.csv", "scores.csv", "scenes.csv", "counts.csv", "faces.png", "report.html")
+FILES = ("accuracy.csv", "scores.csv", "scenes.csv", "counts.csv", "faces.png")
 COUNTS = ("tp", "fp", "fn", "tn")
 MOST_MISSED = 60
+SHAPES = (
+    "Detectors draw boxes of different shapes, which alone can turn a hit into a miss. The last "
+    f"column shows how much: it counts a hit at an overlap above {LOOSE_OVERLAP}. Average "
+    "precision (AP) needs scores."
+)
 Crops = Callable[[FaceImage, int], list[str]]
 """From an image and a row of the tables to its faces, as `pages.embed` gives them."""
 
@@ -69,23 +72,64 @@ def agreement(results: Results) -> dict[str, float]:
     return {name: value for name, value in correlations.items() if np.isfinite(value)}
 
 
-def summary(results: Results) -> str:
-    """Table 3 in Markdown."""
-    rows = zip(results.operators, results.accuracy, strict=True)
-    table = [
-        ["Operator", *results.detectors],
-        *([n, *(f"{x:.1f}" for x in row)] for n, row in rows),
-    ]
+def _caption(results: Results) -> str:
     caption = (
         f"Accuracy in percent, on {len(results.images)} images with {len(results.found)} faces."
     )
     if correlations := agreement(results):
         listed = ", ".join(f"{name} {value:.2f}" for name, value in correlations.items())
         caption += f" Rank correlation with the paper's Table 3: {listed}."
-    return tables.markdown(table, caption)
+    return caption
 
 
-def _faces(results: Results, crops: Crops, best: int) -> tuple[Any, list[dict[str, Any]]]:
+def summary(results: Results) -> str:
+    """Table 3 in Markdown."""
+    rows = zip(results.operators, results.accuracy, strict=True)
+    table = [["Operator", *results.detectors], *([n, *map(_shaded, row)] for n, row in rows)]
+    return tables.markdown(table, _caption(results))
+
+
+def _shaded(percent: float) -> Cell:
+    return Cell("n/a") if np.isnan(percent) else Cell(f"{percent:.1f}", heat=percent / 100)
+
+
+def _accuracy(results: Results, columns: dict[str, np.ndarray], notes: list[str]) -> Section:
+    theirs, accuracy = _published(results), results.accuracy
+
+    def cell(run: tuple[int, int]) -> Cell:
+        return _shaded(accuracy[run])._replace(
+            note="" if np.isnan(theirs[run]) else f"{theirs[run]:.1f}",
+            interval=(
+                f"{columns['accuracy_low'][run]:.0f}",
+                f"{columns['accuracy_high'][run]:.0f}",
+            ),
+            bold=accuracy[run] == accuracy[:, run[1]].max(),
+        )
+
+    rows = [
+        [name, *(cell((row, i)) for i in range(accuracy.shape[1])), _shaded(accuracy[row].mean())]
+        for row, name in enumerate(results.operators)
+    ]
+    text = (
+        f"{_caption(results)} It is (TP + TN) / (TP + FP + FN + TN), with a hit at an overlap "
+        "above 0.5, and has its 95% bootstrap interval over the images. Any figure after that is "
+        f"the WDR FACE paper's, on its own database. hdrjax {__version__}."
+    )
+    head = ["Operator", *results.detectors, "Mean"]
+    return Section("Accuracy (Table 3)", text, [head, *rows], problems=notes)
+
+
+def _of_operator(results: Results, row: int, columns: dict[str, np.ndarray]) -> tables.Table:
+    def cell(value: np.generic) -> Cell:
+        return Cell(str(value)) if isinstance(value, np.integer) else _shaded(value.item())
+
+    return [["Detector", *columns]] + [
+        [name, *(cell(table[row, index]) for table in columns.values())]
+        for index, name in enumerate(results.detectors)
+    ]
+
+
+def _faces(results: Results, crops: Crops, best: int) -> tuple[sheets.Picture, list[Figure]]:
     """The sheet of the face that divides the operators most, and the faces missed most often."""
     faces = [(image, index) for image in results.images for index in range(len(image.faces))]
     if not faces:
@@ -96,21 +140,20 @@ def _faces(results: Results, crops: Crops, best: int) -> tuple[Any, list[dict[st
         for row, name in enumerate(results.operators)
     ]
     misses = np.count_nonzero(~results.found, axis=(1, 2))
-    missed = [
-        {
-            "name": faces[face][0].name,
-            "crop": crops(faces[face][0], best)[faces[face][1]],
-            "runs": misses[face],
-            "never": np.compress(~results.found[face].any(0), results.detectors),
-        }
-        for face in np.argsort(-misses, stable=True)[:MOST_MISSED]
-        if misses[face]
-    ]
+
+    def figure(face: int) -> Figure:
+        (image, index), never = faces[face], ~results.found[face].any(0)
+        caption = f"{image.name}: missed in {misses[face]} of {results.accuracy.size} runs"
+        if never.any():
+            caption += f", and always by {', '.join(np.compress(never, results.detectors))}"
+        return Figure(crops(image, best)[index], caption)
+
+    missed = [figure(f) for f in np.argsort(-misses, stable=True)[:MOST_MISSED] if misses[f]]
     return sheets.sheet(panels, columns=min(len(panels), 7), narrowest=140), missed
 
 
-def write(out: Path, results: Results, crops: Crops, notes: list[str]) -> None:
-    """Write `FILES`. `notes` says what did not run."""
+def report(results: Results, crops: Crops, notes: list[str]) -> Report:
+    """`notes` says what did not run."""
     columns, scenes = _scores(results), results.by_scene()
     means = np.where(
         np.isin(results.operators, [EXPOSURE, RECONSTRUCTED]), -1, results.accuracy.mean(1)
@@ -126,22 +169,24 @@ def write(out: Path, results: Results, crops: Crops, notes: list[str]) -> None:
         for image, own in zip(results.images, results.counts, strict=True)
         for run in _runs(results, dict(zip(COUNTS, np.moveaxis(own, -1, 0), strict=True)))
     )
-    sheets = accuracy, _runs(results, columns), _runs(results, scenes), counts
-    for name, records in zip(FILES, sheets, strict=False):
-        tables.write_spreadsheet(out / name, records)
-    write_photo(out / "faces.png", sheet)
-    page = pages.render(
-        "faces.html",
-        results=results,
-        scores=columns,
-        published=_published(results),
-        agreement=agreement(results),
-        scenes=scenes,
-        best=best,
-        loose_overlap=LOOSE_OVERLAP,
-        sheet=pages.embed(sheet),
-        missed=missed,
-        notes=notes,
-        version=__version__,
-    )
-    write_text(out / "report.html", page)
+    records = accuracy, _runs(results, columns), _runs(results, scenes), counts
+    titled = {name.upper(): columns[name] for name in COUNTS}
+    titled |= {"Precision": columns["precision"], "Recall": columns["recall"]}
+    titled |= {"AP": results.average_precision, "Accuracy": results.accuracy}
+    titled[f"At {LOOSE_OVERLAP}"] = results.loose_accuracy
+    sections = [
+        _accuracy(results, columns, notes),
+        Section(
+            f"The best operator, {results.operators[best]}",
+            SHAPES,
+            _of_operator(results, best, titled),
+        ),
+        Section("By scene (Table 2)", table=_of_operator(results, best, scenes), level=3),
+        Section(
+            "One face through every operator (Figure 2)",
+            figures=[Figure(pages.embed(sheet), "The face on which they differ most.")],
+        ),
+        Section(f"The {len(missed)} faces missed most often", figures=missed),
+    ]
+    spreadsheets = dict(zip(FILES, records, strict=False))
+    return Report("hdrjax face benchmark", sections, spreadsheets, {"faces.png": sheet})

@@ -1,0 +1,115 @@
+"""The whole evaluation: check everything, do the work that is left, and report."""
+
+import dataclasses
+import warnings
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from hdrjax import __version__
+from hdrjax.core.errors import first_few, unknown
+from hdrjax.data.scenes import group_by_list, group_by_sight
+from hdrjax.evaluation import findings, methods
+from hdrjax.evaluation.estimates import summarise
+from hdrjax.evaluation.protocol import Protocol, metric_names
+from hdrjax.evaluation.references import check_references, find_pairs
+from hdrjax.evaluation.result import Evaluation
+from hdrjax.evaluation.trial import Trial
+from hdrjax.files.disk import PathLike, read_text, write_text
+from hdrjax.reports import report
+
+FIGURE_IMAGES = 3
+REPORTED = "reported.txt"
+"""In the folder of work: the keys of all that the tables beside it hold."""
+
+
+def _figure(chosen: str | Sequence[str] | None, names: Sequence[str]) -> list[str]:
+    """By default the images are spread evenly over the set, whatever their scores."""
+    if not chosen:
+        middles = range(len(names), 2 * FIGURE_IMAGES * len(names), 2 * len(names))
+        return list(dict.fromkeys(names[middle // (2 * FIGURE_IMAGES)] for middle in middles))
+    chosen = [chosen] if isinstance(chosen, str) else list(chosen)
+    for name in set(chosen) - set(names):
+        raise unknown("image", name, names)
+    return chosen
+
+
+def _loses_nothing(work: Path, keys: Collection[str]) -> bool:
+    """Whether new tables would hold every score that the old ones do."""
+    return (work / REPORTED).exists() and set(read_text(work / REPORTED).split()) <= set(keys)
+
+
+def evaluate(
+    data: PathLike,
+    *,
+    models: methods.Models | None = None,
+    predictions: methods.Predictions | None = None,
+    out: PathLike | None = None,
+    baseline: str = methods.NOTHING,
+    metrics: str | Sequence[str] | None = None,
+    alignment: str = "gain",
+    peak: float | None = None,
+    nits: float | None = None,
+    ppd: float = 30,
+    operator: str = "reinhard",
+    scenes: PathLike | None = None,
+    suffix: str | None = None,
+    figure: str | Sequence[str] | None = None,
+    overwrite: bool = False,
+) -> Evaluation:
+    """Score reconstruction methods on a data set of pairs, beside doing nothing.
+
+    A prediction that is missing, unreadable, of the wrong size or not finite is left out with a
+    warning, and listed in the result's `problems`.
+
+    Args:
+        data: A folder with `ldr/` and `hdr/`, or HDR-Eye, HDR-Real or SI-HDR.
+        models: One, a list, or a mapping by name. Each is a model, a run folder, a weights file,
+            `"default"`, or a function from RGB codes to a linear image. With no models and no
+            predictions, the shipped one.
+        predictions: Likewise, folders of other methods' outputs, or methods that `data` holds.
+        out: A folder for the tables, the figure and the report. Work kept there is not redone.
+        baseline: The method that the others are compared with in the tables.
+        metrics: Names, or `"all"`. By default PU21-PSNR and -SSIM, highlight error and HDR-VDP-3.
+        alignment: `"gain"`, `"percentiles"`, `"response"` or `"none"`.
+        peak: Scale each reference to so many cd/m² at its brightest.
+        nits: The references are absolute, and a value of 1 is so many cd/m².
+        ppd: The pixels in a degree of view.
+        operator: The tone mapper of the tone-mapped metrics.
+        scenes: A CSV file with the columns `image` and `scene`. By default, images whose
+            references show the same view are one scene.
+        suffix: What predictions add to their photos' names, if a folder holds several kinds.
+        figure: The names of the images for `figure.png`. By default, three.
+        overwrite: Whether tables in `out` may be replaced by some that lack any of their scores.
+    """
+    peak, nits = (None if value is None else float(value) for value in (peak, nits))
+    protocol = Protocol(metric_names(metrics), alignment, peak, nits, float(ppd), operator)
+    root, folder = Path(data), None if out is None else Path(out)
+    items, work = find_pairs(root), folder / "work" if folder else None
+    chosen = methods.choose(models, predictions, items, root, suffix)
+    if baseline not in chosen:
+        raise unknown("baseline", baseline, chosen)
+    shown = _figure(figure, [item.name(root) for item in items])
+    listed = None if scenes is None else group_by_list(Path(scenes), items, root)
+    if folder and work:
+        report.check_folder(folder, findings.FILES, may_replace=overwrite or work.exists())
+    references = check_references(items, root, protocol)
+    trial = Trial(references, chosen, protocol, work)
+    if folder and work and not (overwrite or _loses_nothing(work, trial.keys.values())):
+        report.check_folder(folder, findings.FILES, may_replace=False)
+
+    groups = group_by_sight([each.sketch for each in references]) if listed is None else listed
+    rows = trial.run(groups.tolist(), shown)
+    result = Evaluation(rows, *summarise(rows, protocol.metrics), baseline, protocol)
+    if folder and work:
+        stamp = {**dataclasses.asdict(protocol), "hdrjax": __version__}
+        sources = {name: method.source for name, method in chosen.items()}
+        settings = {**stamp, "methods": sources, "baseline": baseline, "figure": shown}
+        settings["scenes"] = "by sight" if scenes is None else str(scenes)
+        del stamp["metrics"]
+        contents = findings.report(result, trial.stored, shown, stamp)
+        held = (trial.keys.get((row.image, row.method), "") for row in rows if not row.problem)
+        write_text(work / REPORTED, "\n".join(held))
+        report.publish(folder, contents, settings, findings.FILES)
+    if result.problems:
+        warnings.warn(f"not scored: {first_few(result.problems)}", stacklevel=2)
+    return result

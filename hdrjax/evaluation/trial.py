@@ -1,0 +1,93 @@
+"""The methods and pairs of one evaluation, and the work that is left to do on them."""
+
+import math
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+
+from tqdm.auto import tqdm
+
+from hdrjax.colour.image import Image
+from hdrjax.colour.on_host import as_rgb
+from hdrjax.core.errors import InputError
+from hdrjax.evaluation import scoring
+from hdrjax.evaluation.estimates import Row
+from hdrjax.evaluation.methods import Predictor
+from hdrjax.evaluation.protocol import METRICS, Protocol
+from hdrjax.evaluation.references import Reference, read_photo_and_truth
+from hdrjax.evaluation.scoring import Scored
+from hdrjax.reports.comparison import Panels
+
+
+class Trial:
+    """Scores are kept in the folder `work`, if there is one, as soon as they are known."""
+
+    def __init__(
+        self,
+        references: Sequence[Reference],
+        methods: Mapping[str, Predictor],
+        protocol: Protocol,
+        work: Path | None,
+    ) -> None:
+        self.references, self.methods = references, methods
+        self.protocol, self.work = protocol, work
+        self.keys: dict[tuple[str, str], str] = {}
+        for reference in references if work else ():
+            for name, method in methods.items():
+                try:
+                    fingerprint = method.fingerprint(reference.item)
+                except InputError:
+                    continue  # predicting will say why
+                self.keys[reference.name, name] = scoring.key_of(reference, fingerprint, protocol)
+
+    def stored(self, image: str, method: str) -> Scored | None:
+        """What is kept of a method's work on an image."""
+        key = self.keys.get((image, method))
+        return scoring.recall(self.work, key) if self.work and key else None
+
+    def _score(
+        self,
+        reference: Reference,
+        name: str,
+        read: Callable[[], tuple[Image, Image]],
+        with_map: bool,
+    ) -> Scored | str:
+        """A method's scores, or else its problem."""
+        known = self.stored(reference.name, name)
+        if known and (Panels(*known.panels).visibility or not with_map):
+            return known
+        photo, truth = read()
+        try:
+            prediction = self.methods[name].predict(reference.item, photo)
+            test = scoring.checked_light(prediction, reference.size)
+            arrays = as_rgb(photo.srgb()), test, as_rgb(truth.pixels)
+            images = self.protocol.align(*arrays, reference.scale, prediction.white_luminance)
+            scored = scoring.score(images, self.protocol, drawn=bool(self.work), with_map=with_map)
+        except InputError as error:
+            return str(error)
+        if self.work and (key := self.keys.get((reference.name, name))):
+            scoring.keep(self.work, key, scored)
+        return scored
+
+    def run(self, scenes: Sequence[int], figure: Collection[str]) -> list[Row]:
+        """A row for each pair and method. Only the pair in hand is in memory.
+
+        Visibility is mapped for every image if HDR-VDP-3 runs anyway, and else for the `figure`'s.
+        """
+        rows: dict[str, list[Row]] = {}
+        # Images of one size follow each other, so that no compilation is needed twice.
+        pairs = sorted(zip(self.references, scenes, strict=True), key=lambda pair: pair[0].size)
+        for reference, scene in tqdm(pairs, unit="image", disable=None):
+            read = cache(lambda item=reference.item: read_photo_and_truth(item))
+            wanted = "hdrvdp3" in self.protocol.metrics or reference.name in figure
+            with_map = (
+                bool(self.work) and wanted and min(reference.size) >= METRICS["hdrvdp3"].smallest
+            )
+            outcomes = {name: self._score(reference, name, read, with_map) for name in self.methods}
+            rows[reference.name] = [
+                Row(reference.name, scene, name, math.nan, {}, outcome)
+                if isinstance(outcome, str)
+                else Row(reference.name, scene, name, outcome.peak_nits, outcome.scores)
+                for name, outcome in outcomes.items()
+            ]
+        return [row for reference in self.references for row in rows[reference.name]]
