@@ -46,7 +46,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=Path,
         help="each image's scene (default: by what the references show)",
     )
-    several("--figure", "IMAGE", "the images of figure.png (default: three, evenly spread)")
+    several("--figure", "IMAGE", "the images of figure.png (default: two, evenly spread)")
     several(
         "--metrics",
         "NAME",

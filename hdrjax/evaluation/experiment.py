@@ -17,7 +17,7 @@ from hdrjax.evaluation.trial import Trial
 from hdrjax.files.disk import PathLike, read_text, write_text
 from hdrjax.reports import report
 
-FIGURE_IMAGES = 3
+FIGURE_IMAGES = 2
 REPORTED = "reported.txt"
 """In the folder of work: the keys of all that the tables beside it hold."""
 
@@ -78,7 +78,7 @@ def evaluate(
         scenes: A CSV file with the columns `image` and `scene`. By default, images whose
             references show the same view are one scene.
         suffix: What predictions add to their photos' names, if a folder holds several kinds.
-        figure: The names of the images for `figure.png`. By default, three.
+        figure: The names of the images for `figure.png`. By default, two.
         overwrite: Whether tables in `out` may be replaced by some that lack any of their scores.
     """
     peak, nits = (None if value is None else float(value) for value in (peak, nits))

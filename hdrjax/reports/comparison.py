@@ -14,7 +14,8 @@ from hdrjax.reports import pages, sheets
 from hdrjax.reports.sheets import Picture
 
 SIDE, ZOOM = 384, 4
-"""The longer side of a panel, and how many crops span the image."""
+"""The width of a panel, and how many crops span the image."""
+TALLEST = 3 * SIDE // 2
 CELLS = 32
 """The side of the grid on which a crop is chosen."""
 JPEG_QUALITY = 95
@@ -73,7 +74,7 @@ def draw(
     light: Pixels, framing: Framing, reference: Pixels | None = None, seen: Shares | None = None
 ) -> Panels:
     """The panels of an image in cd/m². `seen` is the probability that its errors are visible."""
-    factor = SIDE / max(light.shape[:2])
+    factor = min(SIDE / light.shape[1], TALLEST / len(light))
     height, width = (max(round(size * factor), 1) for size in light.shape[:2])
     small = resized(light, height, width)
     view, (rows, columns) = PIL.Image.fromarray(display(small / framing.white)), framing.crop
@@ -125,4 +126,4 @@ def side_by_side(
     if with_errors:
         scale = f"-{ERROR_STOPS} to +{ERROR_STOPS} stops", _coloured(ramp, ERROR_COLOURS)
         panels += row("error", "luminance error", scale)
-    return sheets.sheet(panels, columns=len(methods) + 1, narrowest=256, style=sheets.FOR_PRINT)
+    return sheets.sheet(panels, columns=len(methods) + 1, narrowest=SIDE, style=sheets.FOR_PRINT)

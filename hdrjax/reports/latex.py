@@ -56,6 +56,7 @@ def latex(table: Table, caption: str) -> str:
         r"% Needs \usepackage{booktabs}",
         rf"\begin{{{kind}}}",
         r"\centering\footnotesize\setlength{\tabcolsep}{3pt}\renewcommand{\arraystretch}{1.25}",
+        r"\setlength{\belowcaptionskip}{4pt}",
         rf"\caption{{{escape(caption)}}}",
         rf"\begin{{tabular}}{{l{'c' * (len(head) - 1)}}}",
         r"\toprule",

@@ -5,20 +5,20 @@ import io
 
 import jinja2
 import numpy as np
+import PIL.Image
 from jaxtyping import UInt8
-from PIL import Image
 
 
 def embed(picture: UInt8[np.ndarray, "height width *channels"], *, quality: int = 85) -> str:
     """A picture as a JPEG in base64."""
     file = io.BytesIO()
-    Image.fromarray(picture).save(file, "JPEG", quality=quality)
+    PIL.Image.fromarray(picture).save(file, "JPEG", quality=quality)
     return base64.b64encode(file.getvalue()).decode()
 
 
 def unembed(text: str) -> UInt8[np.ndarray, "height width 3"]:
     """Undo `embed`."""
-    return np.asarray(Image.open(io.BytesIO(base64.b64decode(text))).convert("RGB"))
+    return np.asarray(PIL.Image.open(io.BytesIO(base64.b64decode(text))).convert("RGB"))
 
 
 def render(template: str, **values: object) -> str:
