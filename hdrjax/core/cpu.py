@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.experimental.layout import Layout, with_layout_constraint
 from jaxtyping import Array, Float
 
 T = TypeVar("T")
@@ -20,7 +21,14 @@ def _add_zero(values: Array) -> Array:
     return values.at[(np.zeros(2, int),) * values.ndim].add(0)
 
 
-_keep = jax.lax.optimization_barrier if jax.__version_info__ >= (0, 12) else _add_zero
+def _barrier(values: Array) -> Array:
+    by_rows = Layout(
+        tuple(range(values.ndim))
+    )  # or XLA may store it by columns, and read it slowly
+    return jax.lax.optimization_barrier(with_layout_constraint(values, by_rows))
+
+
+_keep = _barrier if jax.__version_info__ >= (0, 12) else _add_zero
 
 
 @jax.jit
