@@ -9,7 +9,14 @@ from hdrjax.colour.transfer import PQ
 from hdrjax.core.executor import run_whole
 from hdrjax.core.shapes import Plane, as_array
 from hdrjax.core.statistics import order_statistics
-from hdrjax.metrics.pairs import ImageArray, as_floats, as_pair, check_shapes, infinite_to_nan
+from hdrjax.metrics.pairs import (
+    ImageArray,
+    as_floats,
+    as_pair,
+    check_shapes,
+    infinite_to_nan,
+    note_size,
+)
 
 ROUNDED_PQ = PQ(78.8438, 0.1593, 0.8359, 18.8516, 18.6875)
 """As the authors of the correction round it."""
@@ -30,6 +37,7 @@ def stretch_percentiles(image: ArrayLike) -> Float[Array, "..."]:
     """
     images = as_array(image, "the image")
     check_shapes(images.shape, images.shape)
+    note_size(images.shape)
     return run_whole(_stretch, (images,))
 
 

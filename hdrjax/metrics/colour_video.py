@@ -16,7 +16,14 @@ from hdrjax.core.errors import InputError
 from hdrjax.core.executor import run_whole
 from hdrjax.core.shapes import Scalar, as_array
 from hdrjax.metrics.colour_video_bands import OFFSET, Pair, frame_error, soft_power
-from hdrjax.metrics.pairs import Scores, as_floats, as_pair, check_shapes, infinite_to_nan
+from hdrjax.metrics.pairs import (
+    Scores,
+    as_floats,
+    as_pair,
+    check_shapes,
+    infinite_to_nan,
+    note_size,
+)
 from hdrjax.metrics.vision import checked_ppd
 
 TO_OPPONENT = np.array(
@@ -153,6 +160,7 @@ def cvvdp(
             raise InputError("the clips differ in length")
         check_shapes(*(clip.shape[1:] for clip in clips), smallest=SMALLEST)
         if len(clips[0]) and any(isinstance(clip, jax.Array) for clip in clips):
+            note_size(clips[0].shape)
             axes = max(clips[0].ndim - 4, 0)
             batched = tuple(jnp.moveaxis(clip, 0, axes) if axes else clip for clip in clips)
             return run_whole(_of_clip, batched, batch_axes=axes, ppd=ppd, fps=float(fps))

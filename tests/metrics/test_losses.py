@@ -33,10 +33,9 @@ PERFECT = {
     "cvvdp": 10,
     "clip": 10,
     "pu21_mse": 0,
-    **dict.fromkeys(["ssim", "pu21_ssim", "mu_law_ssim"], 1),
+    **dict.fromkeys(["ssim", "pu21_ssim", "mu_law_ssim", "tone_mapped_ssim"], 1),
 }
-NAMES = [*PERFECT, "hdrvdp2_mos", "tmqi", "psnr", "pu21_psnr", "mu_law_psnr"]
-NAMES += ["tone_mapped_psnr", "tone_mapped_ssim"]
+NAMES = [*PERFECT, "hdrvdp2_mos", "tmqi", "psnr", "pu21_psnr", "mu_law_psnr", "tone_mapped_psnr"]
 SPECIAL = {
     "psnr": on_unit_range(metrics.psnr),
     "ssim": on_unit_range(metrics.ssim),
