@@ -19,12 +19,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.sharding import NamedSharding, PartitionSpec
-from jaxtyping import Array, Bool, Shaped
+from jaxtyping import Array, Shaped
 
 from hdrjax.core.cpu import aligned_empty
 from hdrjax.core.shapes import loop_start
 from hdrjax.core.statistics import SAMPLE
-from hdrjax.core.threads import in_threads
+from hdrjax.core.threads import in_a_new_thread, in_threads
 from hdrjax.core.tiling import Place, Span, Tiling
 
 T = TypeVar("T")
@@ -60,8 +60,8 @@ def _on_this_device(function: Callable[[T], U], items: Iterable[T]) -> list[U]:
 
 def to_device(tree: T) -> T:
     """Arrays that may be kept, and used anywhere later, whatever trace or mesh is in force now."""
-    with jax.core.eval_context(), jax.set_mesh(None):
-        return jax.device_put(tree)
+    on_this_device = jax.default_device(jax.config.jax_default_device)(jax.device_put)
+    return in_a_new_thread(on_this_device, tree)
 
 
 def over_devices(function: Callable[[T], U], items: Iterable[T], workers: int) -> Iterator[U]:
@@ -266,20 +266,16 @@ def summarise_tiles(
 
 def of_one_shape(
     samples: Shaped[np.ndarray | Array, "rows columns channels"], image: Images
-) -> tuple[Shaped[Array, "_ _ channels"], Bool[np.ndarray, "_ _"]]:
-    """Values at the pixels of `statistics.sample(image)`, and which of them are not padding.
+) -> Shaped[Array, "_ _ channels"]:
+    """Values at the pixels of `statistics.sample(image)`.
 
-    For a NumPy image they are padded with zeros, so that what reads them compiles once.
+    For a NumPy image they become one row, padded with zeros, so that what reads them compiles once.
     """
     if not isinstance(image, np.ndarray):
-        return jnp.asarray(samples), np.ones(samples.shape[:2], bool)
+        return jnp.asarray(samples)
     count, length = math.prod(samples.shape[:2]), tile_pixels(image)
-    present = np.zeros((1, length), bool)
-    present[0, :count] = True
     if not isinstance(samples, np.ndarray):
-        return jnp.pad(
-            samples.reshape(1, count, -1), [(0, 0), (0, length - count), (0, 0)]
-        ), present
+        return jnp.pad(samples.reshape(1, count, -1), [(0, 0), (0, length - count), (0, 0)])
     padded = aligned_empty((1, length, samples.shape[2]), np.float32)
     padded[0, :count].reshape(samples.shape)[...], padded[0, count:] = samples, 0
-    return jax.device_put(padded), present
+    return jax.device_put(padded)

@@ -20,6 +20,12 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def in_a_new_thread(function: Callable[[T], U], item: T) -> U:
+    """One call, free of all that the caller's thread has in force, such as JAX's trace and mesh."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(function, item).result()
+
+
 def in_threads(function: Callable[[T], U], items: Iterable[T], workers: int) -> Iterator[U]:
     """A lazy `map`, in order, with up to `workers` calls at once.
 

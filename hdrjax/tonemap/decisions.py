@@ -68,7 +68,7 @@ def _surroundings_of_samples(image: Pixels, ends: Range, surroundings: Surroundi
         Tiling((side, side), halo=surroundings.reach),
         every=stride_of(image.shape),
     )
-    return executor.of_one_shape(planes, image)[0]
+    return executor.of_one_shape(planes, image)
 
 
 @partial(jax.jit, static_argnames=("operator", "options"))
@@ -105,7 +105,7 @@ def decide(
         around = operator.surroundings and _surroundings_of_samples(
             image, ends, operator.surroundings
         )
-    samples = Samples(executor.of_one_shape(grid, image)[0], *grid.shape[:2])  # padding is black
+    samples = Samples(executor.of_one_shape(grid, image), *grid.shape[:2])  # padding is black
     return _decide_on_grid(samples, ends, around, scale, arrays, operator, options)
 
 
