@@ -5,6 +5,7 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from hdrjax.colour.primaries import luminance
+from hdrjax.core.cpu import settle
 from hdrjax.core.shapes import Plane, Scalar
 from hdrjax.tonemap.parts import BRIGHTEST, LARGEST, Rgb
 
@@ -27,7 +28,7 @@ def own_light(image: Pixels) -> Plane:
 def log_mean(light: Plane) -> Scalar:
     """The mean natural logarithm of all but black, for light in any units."""
     lit = light > 1 / LARGEST
-    logs, weights = jnp.log(jnp.where(lit, light, 1)), lit.astype(float)
+    logs, weights = jnp.log(jnp.where(lit, light, 1)), settle(lit.astype(float))
     count = jnp.maximum(weights.sum(), 1)
     rough = logs.sum() / count
     return rough + jnp.sum(weights * jnp.clip(logs - rough, -FURTHEST, FURTHEST)) / count

@@ -5,9 +5,10 @@ import jax.numpy as jnp
 import numpy as np
 
 from hdrjax.colour.primaries import luminance
+from hdrjax.core.cpu import settle
 from hdrjax.core.filters import box_mean
 from hdrjax.core.limits import Count, Positive, Weight
-from hdrjax.core.shapes import Plane, loop_start
+from hdrjax.core.shapes import Plane, Scalar, loop_start
 from hdrjax.core.statistics import power, quantiles
 from hdrjax.tonemap import pyramids
 from hdrjax.tonemap.bilateral import bilateral
@@ -145,9 +146,21 @@ def photomatix(rgb: Rgb, *, exposures: Count = 5, saturation: Weight = 0.6) -> R
     middles = jnp.linspace(
         jnp.clip(dark, key - DEEPEST_LIFT, key), jnp.maximum(bright - 1, key), exposures
     )
-    shots = jnp.exp(jnp.minimum(logs - middles[:, None, None] + np.log(MIDDLE_GREY), 0) / GAMMA)
-    weights = jnp.exp(-0.5 * ((shots - 0.5) / WELL_EXPOSED) ** 2)
-    shares = jax.vmap(pyramids.gaussian)(weights / sum(weights))
-    bands = zip(shares, jax.vmap(pyramids.laplacian)(shots), strict=True)
-    fused = pyramids.collapse([jnp.asarray(sum(share * band)) for share, band in bands])
+
+    def shoot(middle: Scalar) -> tuple[Plane, Plane]:
+        """An exposure, and how well it shows each pixel."""
+        shot = jnp.exp(jnp.minimum(logs - middle + np.log(MIDDLE_GREY), 0) / GAMMA)
+        return shot, jnp.exp(-0.5 * ((shot - 0.5) / WELL_EXPOSED) ** 2)
+
+    total = settle(jnp.asarray(sum(shoot(middle)[1] for middle in middles)))
+
+    def add(bands: list[Plane], middle: Scalar) -> tuple[list[Plane], None]:
+        shot, weight = shoot(middle)
+        levels = zip(
+            bands, pyramids.gaussian(weight / total), pyramids.laplacian(shot), strict=True
+        )
+        return [band + share * detail for band, share, detail in levels], None
+
+    nothing = loop_start([jnp.zeros(shape) for shape in pyramids.shapes(logs)], logs)
+    fused = settle(pyramids.collapse(jax.lax.scan(add, nothing, middles)[0]))
     return gamma(recolour(rgb, light, power(fused, GAMMA), saturation))

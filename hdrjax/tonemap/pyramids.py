@@ -35,6 +35,11 @@ def expand(plane: Plane, like: Plane) -> Plane:
     return _expand(settle(_expand(settle(plane), like.shape[1], 1)), like.shape[0], 0)
 
 
+def shapes(plane: Plane) -> list[tuple[int, ...]]:
+    """Of each level."""
+    return [level.shape for level in jax.eval_shape(gaussian, plane)]
+
+
 def gaussian(plane: Plane) -> list[Plane]:
     """Ever smaller copies, the plane itself first."""
     levels = [settle(plane)]

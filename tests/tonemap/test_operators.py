@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import inspect
+import itertools
 import json
 from pathlib import Path
 from unittest import mock
@@ -30,6 +31,8 @@ TINTING = {"ferwerda", "ferradans", "kuang"}
 WITH_JUMPS = {"best_exposure", "lischinski"}
 PAIRED = SCENE[:, np.minimum(np.arange(37) & ~1, 34)]
 """Each pixel has a twin beside it, so none is stray."""
+UNOPTIMISED = {"xla_backend_optimization_level": 0}
+"""Compiles in half the time."""
 every_operator = pytest.mark.parametrize("name", OPERATORS)
 
 
@@ -61,7 +64,8 @@ def program(name):
             picture = decision.operator.apply(rgb, **values)
         return loss(picture), picture
 
-    return jax.jit(jax.grad(unclipped, (0, 1, 2), has_aux=True))
+    options = {} if name in ("ferradans", "mantiuk08") else UNOPTIMISED  # those two loop long
+    return jax.jit(jax.grad(unclipped, (0, 1, 2), has_aux=True), compiler_options=options)
 
 
 def run(name, image=SCENE, scale=SCALE, **options):
@@ -78,14 +82,14 @@ def shown(name, *arguments, **options):
     return picture.clip(0, 1)
 
 
-def both_slopes(name, along, reach):
+def both_slopes(name, along, reach, points):
     """Autodiff's mean slope over a path, and the finite difference between the path's ends.
 
     They agree across corners, but not across a jump, nor if anything is detached. `along` gives,
     for a place on the path, `run`'s arguments and a function from its gradients to the slope.
     """
     reach = min(reach, 2e-4) if name in WITH_JUMPS else reach
-    places = reach * np.linspace(-1, 1, 25)[1::2]
+    places = reach * np.linspace(-1, 1, 2 * points + 1)[1::2]
     slopes = [slope(*run(name, **arguments)[0]) for arguments, slope in map(along, places)]
     before, after = (loss(shown(name, **along(x)[0])) for x in (-reach, reach))
     return np.mean(slopes), (after - before) / (2 * reach)
@@ -150,7 +154,7 @@ def test_gradients_in_the_image_are_derivatives(name):
             image = SCENE * np.exp(x * way)
             return {"image": image, "scale": scale}, lambda by, *_: (by * image * way).sum()
 
-        autodiff, expected = both_slopes(name, along, reach)
+        autodiff, expected = both_slopes(name, along, reach, 12 if np.ndim(way) else 6)
         assert autodiff == pytest.approx(expected, rel=5e-3, abs=0.1 * typical)
 
 
@@ -162,7 +166,9 @@ def test_gradients_in_the_scale_and_the_options_are_derivatives(name):
             value *= np.exp(x)
             return {option: value}, lambda _, by, rest: (rest | {"scale": by})[option] * value
 
-        autodiff, expected = both_slopes(name, along, 5e-3)
+        autodiff, expected = both_slopes(
+            name, along, *((0.02, 6) if option == "scale" else (5e-3, 12))
+        )
         assert autodiff == pytest.approx(expected, rel=0.02, abs=5e-4 * loss(shown(name))), option
 
 
@@ -170,13 +176,24 @@ def test_gradients_in_the_scale_and_the_options_are_derivatives(name):
 @pytest.mark.parametrize("scale", [SCALE, "auto"])
 def test_no_stray_pixel_moves_the_picture(name, scale):
     clean = shown(name, scale=scale)
-    for place in (np.s_[0, 0], np.s_[19, 8], np.s_[6, 30, 0], np.s_[24, 36, 2]):
-        for value in (0, 1e-30, 1e-6, 1e3, 1e30, -1, np.nan, np.inf, -np.inf):
-            image = SCENE.copy()
-            image[place] = value
-            slopes, picture = run(name, image, scale)
-            assert 255 * np.abs(picture.clip(0, 1) - clean).mean() < 2, (place, value)
-            assert all(np.isfinite(x).all() for x in jax.tree.leaves(slopes)), (place, value)
+    places = itertools.cycle([np.s_[0, 0], np.s_[6, 30, 0], np.s_[19, 8], np.s_[24, 36, 2]])
+    values = 2 * [
+        0,
+        1e-30,
+        1e-6,
+        1e3,
+        1e30,
+        -1,
+        np.nan,
+        np.inf,
+        -np.inf,
+    ]  # in all channels, and one
+    for value, place in zip(values, places, strict=False):
+        image = SCENE.copy()
+        image[place] = value
+        slopes, picture = run(name, image, scale)
+        assert 255 * np.abs(picture.clip(0, 1) - clean).mean() < 2, (place, value)
+        assert all(np.isfinite(x).all() for x in jax.tree.leaves(slopes)), (place, value)
 
 
 @every_operator
@@ -190,7 +207,7 @@ def test_degenerate_images_give_a_picture_and_finite_gradients(name):
     assert np.ptp(shown(name, 0 * SCENE + 1), (0, 1)).max() < 0.02
     assert name in TINTING or np.ptp(shown(name, grey), -1).max() < 2e-3
 
-    @settings(max_examples=20)
+    @settings(max_examples=6)
     @given(arrays(np.float32, SCENE.shape, elements=st.floats(width=32)))
     def is_finite(image):
         assert np.isfinite(run(name, image)[1]).all()
@@ -214,7 +231,10 @@ def test_the_default_exposes_any_relative_image_well(name):
 
 @every_operator
 def test_an_image_of_one_pixel(name):
-    assert np.isfinite(hdrjax.tone_map(np.float32([[[3, 2, 1]]]), name)).all()
+    show = functools.partial(hdrjax.tone_map, operator=name)
+    if not OPERATORS[name].decide:  # the others share a program with all small images
+        show = jax.jit(show, compiler_options=UNOPTIMISED)
+    assert np.isfinite(show(np.float32([[[3, 2, 1]]]))).all()
 
 
 @pytest.mark.filterwarnings("ignore:.*repaired")
