@@ -16,7 +16,7 @@ from hdrjax.core.statistics import share_out
 Cells = Float[Array, "rows columns levels"]
 SAMPLES_PER_CELL = 12
 """Along each side. More add nothing that a blur over several cells would keep."""
-TRACE = 1e-3
+SEED = 1e-3
 """Of a pixel, in every cell, so that one with no pixel near it stands for its own level."""
 
 
@@ -78,4 +78,4 @@ def bilateral(
     """Smooth all but edges. From `low`, `levels` cells of `sigma_range` must cover the values."""
     grid = Grid((plane - low) / sigma_range, max(sigma_space, 1), levels)
     count, total = jax.vmap(_blur)(grid.splat())
-    return low + sigma_range * grid.read((total + TRACE * jnp.arange(levels)) / (count + TRACE))
+    return low + sigma_range * grid.read((total + SEED * jnp.arange(levels)) / (count + SEED))

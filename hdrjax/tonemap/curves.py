@@ -14,6 +14,7 @@ from hdrjax.tonemap.parts import (
     FLAT_LOGS,
     GAMMA,
     OFFSET,
+    TRACE,
     Rgb,
     by_luminance,
     expose,
@@ -145,7 +146,7 @@ def mai(scene: Statistics, *, exponent: Positive = 1 / 3) -> Values:
     """
     counts = histogram(_mai_place(scene.light), MAI_BINS, scene.present)
     shares = counts * power(counts**2 + SPARSE**2, (exponent - 1) / 2)
-    return {"curve": jnp.pad(running_total(shares), (1, 0)) / (shares.sum() + OFFSET)}
+    return {"curve": jnp.pad(running_total(shares), (1, 0)) / (shares.sum() + TRACE)}
 
 
 def _normalize(rgb: Rgb, *, black: Scalar, white: Scalar) -> Rgb:

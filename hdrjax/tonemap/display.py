@@ -13,7 +13,7 @@ from hdrjax.core.shapes import Plane, Scalar, loop_start
 from hdrjax.core.statistics import power, share_out
 from hdrjax.tonemap.loops import repeat
 from hdrjax.tonemap.operator import Surroundings, Values, global_operator
-from hdrjax.tonemap.parts import Rgb, exceeds, gamma, light_of, recolour
+from hdrjax.tonemap.parts import TRACE, Rgb, exceeds, gamma, light_of, recolour
 from hdrjax.tonemap.pyramids import TAPS
 from hdrjax.tonemap.scene import Statistics
 
@@ -37,6 +37,8 @@ SCENE_ADAPTATION = 1000.0
 """In cd/m². The scene is taken to be seen in good light."""
 REFLECTIVITY = 0.01
 """Of the screen."""
+LEAST_SHOWN = 1e-4
+"""The contrast at which the response's gain is taken where the curve is flat."""
 SETTLED, MOST_ROUNDS = 0.01, 30
 """The curve is improved until no segment's rise changes by more, as pfstmo's is."""
 ADMM_STEPS, ADMM_STIFFNESS, PROJECTIONS = 150, 0.03, 4
@@ -118,7 +120,7 @@ def _response(contrast: Array, sensitivity: Array) -> Array:
 
 def _least_squares(hessian: Array, pull: Rises, used: Rises, budget: Scalar) -> Rises:
     """Minimise the quadratic over rises that are not negative and fit the budget, by ADMM."""
-    stiffness = jnp.trace(hessian) / (used.sum() + 1) * ADMM_STIFFNESS + 1e-12
+    stiffness = jnp.trace(hessian) / (used.sum() + 1) * ADMM_STIFFNESS + TRACE
     inverse = jnp.linalg.inv(hessian / stiffness + jnp.eye(len(pull)))
 
     def project(x: Rises) -> Rises:
@@ -151,7 +153,7 @@ def _improve(rises: Rises, problem: Problem) -> tuple[Rises, Scalar]:
     """Take the response as linear about this curve, and solve the paper's quadratic programme."""
     counts, wanted, used, black, white = problem
     levels = _levels(rises, white)
-    shown = jnp.maximum(levels[LAST] - levels[FIRST], 1e-4)
+    shown = jnp.maximum(levels[LAST] - levels[FIRST], LEAST_SHOWN)
     gain = _response(shown, _sensitivity(10 ** levels[:, None])) / shown
     hessian, pulls = jax.vmap(_spanning)(
         jnp.sum(counts * gain * jnp.stack(jnp.broadcast_arrays(gain, wanted)), 1)

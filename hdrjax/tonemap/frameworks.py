@@ -26,7 +26,7 @@ STRONG = 0.6
 """A framework stays only if some pixel belongs to it by more than this."""
 ARTICULATED = 0.33
 """In decades. A framework of a narrower range has less say."""
-TRACE = 1e-6
+SPECK = 1e-6
 """Of a pixel, or of a weight. It keeps an empty framework's sums from being 0 over 0."""
 Centroids = Float[Array, " frameworks"]
 Sums = tuple[Plane, Plane]
@@ -54,7 +54,7 @@ def _widest_gap(centroids: Centroids) -> Scalar:
 def _move_to_means(centroids: Centroids, bins: Histogram) -> tuple[Centroids, Scalar]:
     """A round of K-means, which the Toolbox ends once the centroids' sum fails to fall."""
     held = bins.held(centroids)
-    moves = jnp.sum(held * (bins.levels - centroids[:, None]), 1) / (held.sum(1) + TRACE)
+    moves = jnp.sum(held * (bins.levels - centroids[:, None]), 1) / (held.sum(1) + SPECK)
     return centroids + moves, (moves.sum() < 0).astype(float)
 
 
@@ -70,7 +70,7 @@ def _centroids(bins: Histogram, high: Scalar) -> Centroids:
         close = used & (jnp.diff(centroids) < 1)
         wrong = jnp.where(close.any(), close, used & weak)
         first, place = jnp.where(wrong.any(), jnp.argmax(wrong), MOST), jnp.arange(MOST)
-        later, more = jnp.append(centroids[1:], UNUSED), jnp.append(sizes[1:], TRACE)
+        later, more = jnp.append(centroids[1:], UNUSED), jnp.append(sizes[1:], SPECK)
         merged = (centroids * sizes + later * more) / (sizes + more), sizes + more
         return jax.tree.map(
             lambda *each: jnp.select([place < first, place == first], each[:2], each[2]),
@@ -80,7 +80,7 @@ def _centroids(bins: Histogram, high: Scalar) -> Centroids:
     start = bins.levels[0] + jnp.arange(MOST)
     start = jnp.where(start < high + 1, jnp.minimum(start, high), UNUSED)
     centroids = repeat(_move_to_means, MOST_ROUNDS, start, bins)
-    state = centroids, bins.held(centroids).sum(1) + TRACE
+    state = centroids, bins.held(centroids).sum(1) + SPECK
     return jax.lax.fori_loop(0, MOST, merge_first, state)[0]
 
 
@@ -111,7 +111,7 @@ def krawczyk(rgb: Rgb, *, anchor: Fraction = 0.95) -> Rgb:
     bins = Histogram(low + step * jnp.arange(BINS), counts, step)
     centroids = _centroids(bins, high)
     whites, ranges = _whites_and_ranges(bins, centroids, anchor)
-    articulation = 1 + TRACE - jnp.exp(-0.5 * (ranges / ARTICULATED) ** 2)
+    articulation = 1 + SPECK - jnp.exp(-0.5 * (ranges / ARTICULATED) ** 2)
     gap = _widest_gap(centroids)
 
     def add(sums: Sums, framework: Array) -> Sums:
@@ -124,7 +124,7 @@ def krawczyk(rgb: Rgb, *, anchor: Fraction = 0.95) -> Rgb:
         smooth = bilateral(
             membership(logs), low=least, sigma_space=min(logs.shape) / 2, sigma_range=0.4, levels=4
         )
-        weight = (say * smooth + TRACE**2) * (centroid < UNUSED)
+        weight = (say * smooth + SPECK**2) * (centroid < UNUSED)
         return sums[0] + weight * white, sums[1] + weight
 
     def add_if_used(sums: Sums, framework: Array) -> tuple[Sums, None]:

@@ -11,7 +11,17 @@ from hdrjax.core.limits import Positive, Weight, Whole
 from hdrjax.core.shapes import Plane
 from hdrjax.core.statistics import power, quantiles, sample
 from hdrjax.tonemap.operator import local_operator
-from hdrjax.tonemap.parts import OFFSET, Rgb, exceeds, gamma, light_of, recolour, span, stretch
+from hdrjax.tonemap.parts import (
+    OFFSET,
+    TRACE,
+    Rgb,
+    exceeds,
+    gamma,
+    light_of,
+    recolour,
+    span,
+    stretch,
+)
 from hdrjax.tonemap.scene import repaired
 from hdrjax.tonemap.solvers import convergence, differences, integrate, smooth_within_edges, solve
 
@@ -27,8 +37,16 @@ RESPONSES, TABLE = 107, 2048
 """How many thresholds `mantiuk06` counts, and the length of its table of contrasts."""
 DISPLAY_DECADES = 2.3
 """The range that `mantiuk06` fills: 200 to 1."""
+HEADROOM = 3
+"""Decades above white at which it stops, long after every channel has clipped."""
+FAINT, LEAST_CONTRAST = 1e-3, 1e-12
+"""Floors on contrast: pfstmo's, for the weights, and one that keeps a root's slope finite."""
+LEAST_SIDE = 3
+"""Of its pyramid, as in pfstmo."""
+ANCHOR = 1e-5
+"""The mean of its solution is free, so this much of the image itself keeps the system definite."""
 TOLERANCE = 2e-2
-"""Of its solver's residual. A tighter one does not bring it nearer to its reference."""
+"""Of its solver's residual. It leaves the picture 10 dB inside its reference's mark."""
 
 
 def _halve(plane: Plane) -> Plane:
@@ -83,7 +101,7 @@ def fattal(
         edged = jnp.pad(level, 1, "edge")
         down, across = edged[2:, 1:-1] - edged[:-2, 1:-1], edged[1:-1, 2:] - edged[1:-1, :-2]
         length = power(down**2 + across**2, 0.5) / 2 ** (index + 1)
-        relative = (length + noise) / (alpha * length.mean() + 1e-9)
+        relative = (length + noise) / (alpha * length.mean() + TRACE)
         return factor * (1 + exceeds(length, EPSILON) * (relative ** (beta - 1) - 1))
 
     scene = repaired(light_of(rgb))
@@ -135,7 +153,7 @@ def _scale_response(contrast: Array, factor: float) -> Array:
     response = np.interp(10 ** (roots**2) - 1, weber, steps)
     table = settle(jnp.log10(1 + jnp.interp(factor * response, steps, np.array(weber))))
     return jnp.sign(contrast) * interpolate(
-        table, jnp.sqrt(abs(contrast) + 1e-12) * ((TABLE - 1) / 2)
+        table, jnp.sqrt(abs(contrast) + LEAST_CONTRAST) * ((TABLE - 1) / 2)
     )
 
 
@@ -150,7 +168,7 @@ def mantiuk06(rgb: Rgb, *, factor: Positive = 0.1, saturation: Weight = 0.8) -> 
     def contrasts(plane: Plane) -> list[tuple[Plane, Plane]]:
         return (
             [differences(plane), *contrasts(_halve(plane))]
-            if min(plane.shape) > 5
+            if min(plane.shape) >= 2 * LEAST_SIDE
             else [differences(plane)]
         )
 
@@ -159,7 +177,7 @@ def mantiuk06(rgb: Rgb, *, factor: Positive = 0.1, saturation: Weight = 0.8) -> 
     given = jax.tree.map(settle, contrasts(logs))
     wanted = jax.tree.map(lambda g: settle(_scale_response(g, factor)), given)
     weights = jax.tree.map(
-        lambda g: logs.size / g.size * power(jnp.maximum(abs(g), 1e-3), -0.537756), wanted
+        lambda g: logs.size / g.size * power(jnp.maximum(abs(g), FAINT), -0.537756), wanted
     )
 
     def gather(fields: list[tuple[Plane, Plane]]) -> Plane:
@@ -173,12 +191,13 @@ def mantiuk06(rgb: Rgb, *, factor: Positive = 0.1, saturation: Weight = 0.8) -> 
     # The solution is near a multiple of the image, so solving for the rest takes half the steps.
     middle = len(given) // 3
     weight, before, after = (jnp.stack(fields[middle]) for fields in (weights, given, wanted))
-    slope = jnp.sum(weight * before * after) / (jnp.sum(weight * before**2) + 1e-9)
+    slope = jnp.sum(weight * before * after) / (jnp.sum(weight * before**2) + TRACE)
     rest = gather(jax.tree.map(lambda new, old: new - slope * old, wanted, given))
-    # The mean is free, so a trace of the image itself keeps the system definite.
     solved = slope * logs + solve(
-        lambda x: gather(contrasts(x)) + 1e-5 * x, rest, tolerance=TOLERANCE
+        lambda x: gather(contrasts(x)) + ANCHOR * x, rest, tolerance=TOLERANCE
     )
     low, high = quantiles(solved, 0.001, 0.999)
-    decades = jnp.minimum(DISPLAY_DECADES * (solved - high) / jnp.maximum(high - low, 1e-3), 3)
+    decades = jnp.minimum(
+        DISPLAY_DECADES * (solved - high) / jnp.maximum(high - low, FAINT), HEADROOM
+    )
     return gamma(recolour(rgb, light, jnp.exp(np.log(10) * decades), saturation))

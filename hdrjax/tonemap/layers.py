@@ -32,6 +32,12 @@ LOWEST, DECADES = -7, 19
 """`log10(light + OFFSET)` lies above the first, by at most the second."""
 GU_RADII, GU_GAIN = (2, 20), 1e6
 """The paper's two windows, and what it multiplies luminance by before the logarithm."""
+VARIANCE_NOISE = 1e-7
+"""What rounding leaves of the variance of a flat window."""
+GU_LIFT = 3
+"""Keeps the layers' sum above 0, so that a flat image is grey and not black."""
+LEAST_RANGE, HEADROOM = 0.1, 9
+"""In ln. `local_laplacian` stretches no narrower range, and stops so far above white."""
 DISPLAY_CONTRAST = 100
 """The range that `local_laplacian` fills."""
 MIDDLE_GREY, DEEPEST_LIFT = 0.2, 3
@@ -84,7 +90,7 @@ def gu(rgb: Rgb, *, alpha: Positive = 0.1, beta: Weight = 1, saturation: Weight 
         centre = mean(plane)
         variance = jnp.maximum(mean(plane**2) - centre**2, 0)
         edges = mean(power(down**2 + across**2, 1 - beta / 2))
-        kept = variance / (variance + alpha * edges + 1e-7)
+        kept = variance / (variance + alpha * edges + VARIANCE_NOISE)
         return mean(kept) * plane + mean((1 - kept) * centre)
 
     scene = repaired(luminance(rgb, weights=[1 / 3] * 3))
@@ -94,7 +100,9 @@ def gu(rgb: Rgb, *, alpha: Positive = 0.1, beta: Weight = 1, saturation: Weight 
     fine = smooth(logs, GU_RADII[0])
     coarse = smooth(fine, GU_RADII[1])
     layers = ((1, logs - fine), (1, fine - coarse), (0.5, coarse - coarse.mean()))
-    display = 3 + jnp.asarray(sum(weight * jnp.arctan(20 * detail) for weight, detail in layers))
+    display = GU_LIFT + jnp.asarray(
+        sum(weight * jnp.arctan(20 * detail) for weight, detail in layers)
+    )
     return recolour(rgb, light, stretch_quantiles(display, 0.01, 0.99), saturation)
 
 
@@ -127,7 +135,8 @@ def local_laplacian(
     dark, bright = quantiles(result, 0.005, 0.995)
     display = jnp.exp(
         jnp.minimum(
-            (result - bright) * np.log(DISPLAY_CONTRAST) / jnp.maximum(bright - dark, 0.1), 9
+            (result - bright) * np.log(DISPLAY_CONTRAST) / jnp.maximum(bright - dark, LEAST_RANGE),
+            HEADROOM,
         )
     )
     return gamma(recolour(rgb, scene.light, display))

@@ -21,6 +21,8 @@ FLAT = 1e-4
 """A range that is narrower than this share of its values is rounding, and is not stretched."""
 FLAT_LOGS = 1e-2
 """The same for a range of logarithms."""
+TRACE = 1e-9
+"""Added to a divisor that a flat image would make 0."""
 BLEND = 0.2
 """A choice is blended within this share of its threshold, to either side."""
 GAMMA = 2.2

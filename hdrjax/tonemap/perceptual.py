@@ -59,6 +59,8 @@ def ferwerda(
 
 EXCITATION = 0.73
 """The exponent of a photoreceptor's response, in Pattanaik's model."""
+SATURATED = 1 - 1e-6
+"""The largest response that can be inverted in float32."""
 DISPLAY_ADAPTATION, DISPLAY_WHITE = 25, 125
 """In cd/m², for its viewer."""
 
@@ -88,7 +90,7 @@ def _display_responses() -> tuple[Array, Array]:
 def _pattanaik(rgb: Rgb, *, sigmas: Array, unbleached: Array, gain: Scalar, shift: Scalar) -> Rgb:
     light, (display_black, display_white) = light_of(rgb), _display_responses()
     cones, both = _receptors(light, sigmas, unbleached)
-    shown = jnp.clip(gain * both + shift, 0, 1 - 1e-6)
+    shown = jnp.clip(gain * both + shift, 0, SATURATED)
     excitation = _cone_sigma(DISPLAY_ADAPTATION) * shown / (1 - shown)
     display = power(excitation, 1 / EXCITATION) / DISPLAY_WHITE
     slope = EXCITATION * cones * (1 - cones / unbleached[0])

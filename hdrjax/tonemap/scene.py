@@ -95,12 +95,12 @@ def supported_range(
 
     own = shifted(0)
     nearest = functools.reduce(_larger, map(shifted, (-across, across, -down, down)))
-    counted = -_larger(-own, -_larger(nearest, slope * nearest - fade * own))
+    counted = -_larger(-own, -_larger(nearest, nearest * slope - own * fade))
     darkest, brightest = greatest(counted, 1)
     return -darkest, brightest
 
 
-def in_order(low: Scalar, high: Scalar) -> Range:
+def in_order(low: float | Scalar, high: float | Scalar) -> Range:
     """A `supported_range` that is safe to divide by, even if nothing was lit."""
     high = jnp.clip(high, DARKEST, BRIGHTEST)
     return jnp.clip(low, DARKEST, high), high

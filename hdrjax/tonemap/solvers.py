@@ -14,7 +14,7 @@ from hdrjax.core.shapes import Plane
 DIRECT = 256
 """A system of so few pixels is inverted."""
 MOST_STEPS = 300
-"""Of conjugate gradients. It bounds the time; photographs take a few dozen."""
+"""Of conjugate gradients. It bounds the time of a solve that stalls."""
 TOLERANCE = 5e-2
 """Of `smooth_within_edges`. Stiff edges magnify its residual, so this is within 60 dB of exact."""
 DAMPING = 0.8

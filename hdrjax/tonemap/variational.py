@@ -16,7 +16,7 @@ from hdrjax.core.statistics import greatest, power, quantiles, sample
 from hdrjax.tonemap.bilateral import Cells, Grid
 from hdrjax.tonemap.loops import repeat
 from hdrjax.tonemap.operator import Size, local_operator
-from hdrjax.tonemap.parts import DARKEST, OFFSET, Rgb, exceeds, stretch
+from hdrjax.tonemap.parts import OFFSET, TRACE, Rgb, exceeds, stretch
 from hdrjax.tonemap.scene import extremes, repaired
 
 SIGMOID = {1: 3.7891, 3: -11.013, 5: 15.836, 7: -7.7456}
@@ -65,7 +65,7 @@ def _enhance_contrast(start: Plane, surround: float) -> Plane:
     grid = Grid(start * (LEVELS - 1), cell, LEVELS)
     counts, first = grid.splat()[0], jnp.broadcast_to(jnp.linspace(0, 1, LEVELS), grid.shape)
     around = jax.vmap(partial(gaussian, sigma=sigma / cell), -1, -1)(counts)
-    around /= around.sum(-1, keepdims=True) + DARKEST
+    around /= around.sum(-1, keepdims=True) + TRACE
     mean = jnp.sum(counts * first) / counts.sum()
     problem = Problem(counts, around, first + TO_THE_MEAN * mean)
     return grid.read(repeat(_descend, MOST_STEPS, first, problem))
@@ -87,7 +87,7 @@ def ferradans(rgb: Rgb, *, brightness: float = -2, surround: Size = 0.2) -> Rgb:
 
         scene = repaired(values)
         light, present = sample(scene.light), sample(scene.present)
-        mean = jnp.sum(light * present) / (present.sum(dtype=float) + OFFSET)
+        mean = jnp.sum(light * present) / (present.sum(dtype=float) + TRACE)
         (median,) = quantiles(light, 0.5, where=present)
         middle = jnp.log10((mean + OFFSET) * (median + OFFSET)) / 2
         adapted = stretch(*map(respond, (scene.light, scene.darkest, scene.brightest)))
