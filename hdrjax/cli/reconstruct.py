@@ -28,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="STOPS",
         help="roll off a JPEG's or an AVIF's highlights at this level",
     )
-    parser.add_argument("--model", type=Path, help="a run folder or a weights file")
+    parser.add_argument("--model", type=Path, help="a run folder, a weights file or paper_narrow")
     parser.add_argument(
         "--response",
         type=_name_or_file,

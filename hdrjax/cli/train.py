@@ -13,7 +13,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--data", type=Path, required=True, help="a folder of HDR files or pairs")
     parser.add_argument("--out", type=Path, required=True, help="the run folder")
     parser.add_argument(
-        "--init", metavar="MODEL", help="start from these weights: default, a run or a file"
+        "--init",
+        metavar="MODEL",
+        help="start from these weights: default, paper_narrow, a run or a file",
     )
     parser.add_argument(
         "--set",

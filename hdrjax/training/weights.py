@@ -30,7 +30,7 @@ _UNSTATED: dict[tuple[int, str], dict[str, Any]] = {
 """By version and preset, the settings that the next version added, with the values they had."""
 BEST = "best.npz"
 """The name of the weights file in a run folder."""
-SHIPPED = {name: Path(__file__).parents[1] / f"{name}.npz" for name in ("default",)}
+SHIPPED = {name: Path(__file__).parents[1] / f"{name}.npz" for name in ("default", "paper_narrow")}
 
 
 def preset_of(model: Model) -> str:

@@ -10,8 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import savgol_filter
 
+import hdrjax
 from hdrjax import reconstruction as steps
 from hdrjax.reconstruction.default.model import curve_from_slopes
+from hdrjax.training.weights import SHIPPED
 
 RNG = np.random.default_rng(0)
 NOISE = RNG.integers(0, 256, (13, 18, 3), np.uint8)
@@ -111,3 +113,18 @@ def test_the_default_curve_rises_whatever_the_network_says(slopes):
     assert curve[0] == 0
     assert (np.diff(curve) > 0).all()
     assert curve[124] == pytest.approx(images.undo_srgb(np.array(124)), rel=1e-5)
+
+
+def test_the_shipped_paper_model_undoes_a_cameras_curve():
+    model, scene = hdrjax.load("paper_narrow"), images.scene(48, 64)
+    assert SHIPPED["paper_narrow"].stat().st_size <= 5e6
+    assert model.method == hdrjax.read_config("paper_narrow").method
+    cut = np.minimum(scene, 1)
+    photo = np.round(255 * 1.15 * cut / (cut + 0.15)).astype(np.uint8)
+    first, *_, last = hdrjax.trace(photo, model=model).images
+    nothing, *stages = (
+        np.std(images.stops(found) - images.stops(scene))
+        for found in (images.undo_srgb(photo), first, last)
+    )
+    assert max(stages) < 0.9 * nothing
+    assert (first != last).mean() > 0.5

@@ -19,7 +19,9 @@ from filelock import FileLock
 from runs import ARGUMENTS, STORED, assert_same_weights, tiny, validations, write_pair, write_pairs
 
 import hdrjax
+from hdrjax import plots
 from hdrjax.training import locks
+from hdrjax.training.checkpoints import Checkpoints
 from hdrjax.training.log import read_log
 
 
@@ -166,8 +168,6 @@ def test_a_damaged_checkpoint_names_its_remedies(command, pairs, stored):
 def test_a_full_disk_is_one_line_and_loses_nothing(
     pairs, finished, tmp_path, monkeypatch, capfd, caplog
 ):
-    from hdrjax.training.checkpoints import Checkpoints
-
     limits, save = resource.getrlimit(resource.RLIMIT_FSIZE), Checkpoints.save
 
     def save_with_no_room(self, step, state):
@@ -239,16 +239,17 @@ def test_a_frozen_stage_stays_and_a_sweep_is_tabulated(command, pairs, finished,
     assert (started["step"], started["error"]) == (0, pytest.approx(best))
     assert "is done" in command("train", out / "config.toml", "--data", pairs, "--out", out)[2]
 
-    status, table, _ = command("sweep", tmp_path / "sweep", "-o", tmp_path / "table.csv")
+    scoring = ("--data", pairs, "--metrics", "pu21_psnr")
+    status, table, _ = command("sweep", tmp_path / "sweep", "-o", tmp_path / "table.csv", *scoring)
     header, on, first = (
         line.split(",") for line in (tmp_path / "table.csv").read_text().split("\n")[:3]
     )
     assert (status, header[:3]) == (0, ["run", "histogram.length", "initial weights"])
     assert (on[:2], first[:2]) == (["'=on", "0"], ["first", "12"])
     assert float(first[header.index("agents error")]) == best
+    (score,) = hdrjax.evaluate(pairs, models={"a": init}, metrics="pu21_psnr").means["a"].values()
+    assert (header[-1], float(first[-1])) == ("pu21_psnr", pytest.approx(score.mean))
     assert "| first | 12 |" in table
-    from hdrjax import plots
-
     assert [len(axes.lines) for axes in plots.training([out, init]).axes] == [4, 4]
 
 
