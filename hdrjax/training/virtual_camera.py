@@ -11,9 +11,9 @@ from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 from hdrjax.colour.on_host import as_rgb
 from hdrjax.core.errors import InputError
 from hdrjax.core.limits import Side, build
+from hdrjax.core.shapes import as_array, with_channels
 from hdrjax.data import camera
 from hdrjax.files.disk import PathLike
-from hdrjax.files.formats import one_image
 from hdrjax.training.config import Config
 from hdrjax.training.config_files import read_config
 from hdrjax.training.dataset import cut_window, in_stops
@@ -41,10 +41,12 @@ def photograph(
         white. `hdr` is resized and cut by NumPy, so this cannot be traced, and has no derivative.
     """
     config = config if isinstance(config, Config) else read_config(config)
-    scene = as_rgb(one_image(hdr))
+    scene = np.asarray(with_channels(as_array(hdr, "the HDR image"), "the HDR image"))
+    if scene.ndim > 3:
+        raise InputError(f"the HDR image must be one image, not a batch of shape {scene.shape}")
     if not (np.isfinite(scene).all() and scene.min() >= 0 and scene.any()):
         raise InputError("the HDR image must be finite, not negative, and not black all over")
-    stops = in_stops(scene, config.data.resolution)
+    stops = in_stops(as_rgb(scene), config.data.resolution)
     keys = (
         key
         if jax.dtypes.issubdtype(key.dtype, jax.dtypes.prng_key)

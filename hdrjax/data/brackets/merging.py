@@ -9,7 +9,6 @@ import numpy as np
 from jaxtyping import Array, Float, Shaped
 
 from hdrjax.core import executor
-from hdrjax.core.cpu import settle
 from hdrjax.core.filters import take
 from hdrjax.core.tiling import Place, Tiling
 from hdrjax.data.brackets.alignment import Homography
@@ -70,7 +69,7 @@ def _read(source: _Source, y: Array, x: Array, place: Place) -> tuple[list[Array
     x, y = jnp.clip(x, 0, place.width - 1), jnp.clip(y, 0, place.height - 1)
     left = jnp.minimum(x.astype(jnp.int32), place.width - 2)
     top = jnp.minimum(y.astype(jnp.int32), place.height - 2)
-    first, u, v = map(settle, (3 * (top * place.width + left), x - left, y - top))
+    first, u, v = 3 * (top * place.width + left), x - left, y - top
 
     def along(start: Array) -> Array:
         a, b = (take(source.codes, start + offset).astype(jnp.float32) for offset in (0, 3))
@@ -91,7 +90,7 @@ def _merge_tile(
         (channels, inside), entries = _read(source, y, x, place), len(source.weights) // 3
         for c, codes in enumerate(channels):
             spacing = (entries - 1) / jnp.iinfo(source.codes.dtype).max
-            index = settle((codes * spacing + 0.5).astype(jnp.int32) + c * entries)
+            index = (codes * spacing + 0.5).astype(jnp.int32) + c * entries
             tables = (source.lights, source.weights)
             sums[c] = [
                 total + inside * take(table, index)
