@@ -41,8 +41,10 @@ def encode_pu21(nits: ArrayLike) -> Float[Array, "..."]:
 
     This is the "banding with glare" fit of Mantiuk and Azimi (2021), valid from 0.005 to 10,000.
     """
-    # A CPU vectorises `exp` and `log`, but not `**`.
-    power = jnp.exp(0.9062562627 * jnp.log(jnp.clip(jnp.asarray(nits), 0.005, 1e4)))
+    # A CPU vectorises `exp` and `log`, but not `**`, and `where` is faster than `clip`.
+    nits = jnp.asarray(nits)
+    clamped = jnp.where(nits < 0.005, 0.005, jnp.where(nits > 1e4, 1e4, nits))
+    power = jnp.exp(0.9062562627 * jnp.log(clamped))
     ratio = (0.353487901 + 0.3734658629 * power) / (1 + 8.277049286e-05 * power)
     return 596.3148142 * (jnp.exp(0.09150303166 * jnp.log(ratio)) - 0.9099517204)
 

@@ -131,7 +131,7 @@ def run_whole(
 def each_image(decide: Callable[..., T], images: Images, *shared: Tree, **options: Hashable) -> T:
     """`decide(image, *shared, **options)` for each image, with the batch's axes on the results."""
     if not _is_on_host(images, shared):
-        return run_whole(decide, (images,), shared, **options)
+        return run_whole(decide, (images,), shared, batch_axes=None, **options)
     batch = images.shape[:-3]
     decisions = [decide(images[index], *shared, **options) for index in np.ndindex(batch)]
     if not batch:

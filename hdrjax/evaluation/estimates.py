@@ -63,8 +63,8 @@ def summarise(
     The rows go image by image, with the methods in one order.
     """
     methods = list(dict.fromkeys(row.method for row in rows))
-    scores = np.array([[row.scores.get(metric, np.nan) for metric in metrics] for row in rows])
-    scores = scores.reshape(-1, len(methods), len(metrics))
+    by_row = np.array([[row.scores.get(metric, np.nan) for metric in metrics] for row in rows])
+    scores = by_row.reshape(-1, len(methods), len(metrics))
     scenes = np.array([row.scene for row in rows[:: len(methods)]])
     # A perfect prediction has an infinite PSNR, and a method may have no score at all.
     with np.errstate(invalid="ignore", divide="ignore"):

@@ -1,6 +1,7 @@
 """The whole evaluation: check everything, do the work that is left, and report."""
 
 import dataclasses
+import difflib
 import warnings
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -29,7 +30,7 @@ def _figure(chosen: str | Sequence[str] | None, names: Sequence[str]) -> list[st
         return list(dict.fromkeys(names[middle // (2 * FIGURE_IMAGES)] for middle in middles))
     chosen = [chosen] if isinstance(chosen, str) else list(chosen)
     for name in set(chosen) - set(names):
-        raise unknown("image", name, names)
+        raise unknown("image", name, difflib.get_close_matches(name, names) or [*names[:3], "..."])
     return chosen
 
 

@@ -109,4 +109,4 @@ def report(
     )
     spreadsheets = {"scores.csv": scores, "summary.csv": ({**r, **stamp} for r in _summary(result))}
     pictures = {"figure.png": _stacked(sheets)} if sheets else {}
-    return Report("hdrjax evaluation", sections, spreadsheets, pictures)
+    return Report("hdrjax evaluation", str(result), sections, spreadsheets, pictures)

@@ -16,10 +16,10 @@ from hdrjax.colour.image import Image
 from hdrjax.colour.on_host import Codes, as_rgb
 from hdrjax.colour.transfer import REFERENCE_WHITE
 from hdrjax.core.errors import InputError, first_few
-from hdrjax.core.shapes import as_array
 from hdrjax.data.layouts import Item
 from hdrjax.evaluation.predictions import find_predictions
 from hdrjax.files.disk import PathLike, digest
+from hdrjax.files.photos import one_image
 from hdrjax.files.reading import read_hdr_image
 from hdrjax.reconstruction import Model
 
@@ -61,9 +61,7 @@ def _from_model(model: Model, source: str) -> Predictor:
 def _from_function(function: Callable[[Codes], Any]) -> Predictor:
     def predict(_: Item, photo: Image) -> Image:
         result = function(np.array(as_rgb(photo.srgb())))
-        if isinstance(result, Image):
-            return result
-        return _light(np.asarray(as_array(result, "the prediction"), np.float32))
+        return result if isinstance(result, Image) else _light(one_image(result, "linear").pixels)
 
     once = uuid.uuid4().hex  # nothing tells whether a function has changed
     return Predictor(predict, lambda _: once, "a function")
@@ -134,5 +132,5 @@ def choose(
     chosen = {NOTHING: Predictor(_undo_encoding, lambda _: NOTHING, "the photo")}
     for name, predictor in named:
         if chosen.setdefault(name, predictor) is not predictor:
-            raise InputError(f"{name}: names two methods; give one another name, as NAME=PATH")
+            raise InputError(f"{name}: names two methods; name each, as NAME=PATH or in a mapping")
     return chosen

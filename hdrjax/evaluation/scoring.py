@@ -63,7 +63,7 @@ def checked_light(prediction: Image, size: tuple[int, ...]) -> Pixels:
     finite = np.isfinite(prediction.pixels)
     if count := prediction.non_finite or (not finite.all() and np.sum(~as_rgb(finite).all(-1))):
         raise InputError(f"the prediction has NaN or infinite pixels ({count})")
-    return as_rgb(prediction.linear())
+    return as_rgb(np.maximum(prediction.linear(), 0))
 
 
 def score(images: Aligned, protocol: Protocol, *, drawn: bool, with_map: bool) -> Scored:

@@ -85,8 +85,8 @@ def _caption(results: Results) -> str:
 def summary(results: Results) -> str:
     """Table 3 in Markdown."""
     rows = zip(results.operators, results.accuracy, strict=True)
-    table = [["Operator", *results.detectors], *([n, *map(_shaded, row)] for n, row in rows)]
-    return tables.markdown(table, _caption(results))
+    body = ([Cell(name), *map(_shaded, row)] for name, row in rows)
+    return tables.markdown([["Operator", *results.detectors], *body], _caption(results))
 
 
 def _shaded(percent: float) -> Cell:
@@ -107,7 +107,11 @@ def _accuracy(results: Results, columns: dict[str, np.ndarray], notes: list[str]
         )
 
     rows = [
-        [name, *(cell((row, i)) for i in range(accuracy.shape[1])), _shaded(accuracy[row].mean())]
+        [
+            Cell(name),
+            *(cell((row, i)) for i in range(accuracy.shape[1])),
+            _shaded(accuracy[row].mean()),
+        ]
         for row, name in enumerate(results.operators)
     ]
     text = (
@@ -119,7 +123,7 @@ def _accuracy(results: Results, columns: dict[str, np.ndarray], notes: list[str]
     return Section("Accuracy (Table 3)", text, [head, *rows], problems=notes)
 
 
-def _of_operator(results: Results, row: int, columns: dict[str, np.ndarray]) -> tables.Table:
+def _of_operator(results: Results, row: int, columns: dict[str, np.ndarray]) -> tables.TextTable:
     def cell(value: np.generic) -> Cell:
         return Cell(str(value)) if isinstance(value, np.integer) else _shaded(value.item())
 
@@ -189,4 +193,6 @@ def report(results: Results, crops: Crops, notes: list[str]) -> Report:
         Section(f"The {len(missed)} faces missed most often", figures=missed),
     ]
     spreadsheets = dict(zip(FILES, records, strict=False))
-    return Report("hdrjax face benchmark", sections, spreadsheets, {"faces.png": sheet})
+    return Report(
+        "hdrjax face benchmark", summary(results), sections, spreadsheets, {"faces.png": sheet}
+    )

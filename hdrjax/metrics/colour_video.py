@@ -15,7 +15,7 @@ from hdrjax.colour.primaries import mix
 from hdrjax.core.errors import InputError
 from hdrjax.core.executor import run_whole
 from hdrjax.core.shapes import Scalar, as_array
-from hdrjax.metrics.colour_video_bands import OFFSET, Pair, frame_error, soft_power
+from hdrjax.metrics.colour_video_bands import OFFSET, Opponents, frame_error, soft_power
 from hdrjax.metrics.pairs import (
     Scores,
     as_floats,
@@ -47,7 +47,7 @@ JOD_GAIN, JOD_EXPONENT, JOD_KNEE = 0.04395694, 0.93020427, 0.1
 SMALLEST, HIGHEST_FPS = 4, 1000
 
 
-def _opponent(test: Array, reference: Array) -> Pair:
+def _opponent(test: Array, reference: Array) -> Opponents:
     def convert(image: Array) -> list[Array]:
         shown = jnp.maximum(infinite_to_nan(as_floats(image)), BLACK)
         return mix(TO_OPPONENT, jnp.unstack(jnp.broadcast_to(shown, (*size, 3)), axis=-1))
@@ -72,7 +72,9 @@ def _temporal_taps(fps: float) -> Float[np.ndarray, "frames 4"]:
     return np.fft.fftshift(np.fft.irfft(gains, 2 * reach + 1), 1).T.astype(np.float32)
 
 
-def _squared_error(newest: Pair, earlier: Sequence[Pair], *, ppd: float, fps: float) -> Scalar:
+def _squared_error(
+    newest: Opponents, earlier: Sequence[Opponents], *, ppd: float, fps: float
+) -> Scalar:
     weighted = list(zip(_temporal_taps(fps)[..., None, None], [*earlier, newest], strict=True))
     sustained = sum(tap[:3] * frame for tap, frame in weighted)
     transient = sum(tap[3] * frame[:, :1] for tap, frame in weighted)
@@ -90,7 +92,9 @@ def _of_clip(test: Array, reference: Array, *, ppd: float, fps: float) -> Scalar
         return _of_still(test[0], reference[0], ppd=ppd)
 
     @jax.checkpoint
-    def step(earlier: list[Pair], frames: tuple[Array, Array]) -> tuple[list[Pair], Scalar]:
+    def step(
+        earlier: list[Opponents], frames: tuple[Array, Array]
+    ) -> tuple[list[Opponents], Scalar]:
         recent = [*earlier, _opponent(*frames)]
         return recent[1:], _squared_error(recent[-1], earlier, ppd=ppd, fps=fps)
 
@@ -117,7 +121,7 @@ def _of_stream(pairs: Iterator[tuple[Any, Any]], ppd: float, fps: float) -> Scor
     if len(opening) == 1:
         return run_whole(_of_still, opening[0], ppd=ppd)
     axes, length = max(opening[0][0].ndim - 3, 0), len(_temporal_taps(fps)) - 1
-    earlier: deque[Pair] = deque(maxlen=length)
+    earlier: deque[Opponents] = deque(maxlen=length)
     total, count = jnp.zeros(()), 0
     for pair in itertools.chain(opening, pairs):
         newest = run_whole(_opponent, pair)
@@ -154,11 +158,11 @@ def cvvdp(
     if not 0 < fps <= HIGHEST_FPS:
         raise InputError(f"fps must be above 0 and at most {HIGHEST_FPS}, not {fps}")
     clips: list[Any] = [test, reference]
-    if not any(isinstance(clip, Iterator | list | tuple) for clip in clips):
+    if all(hasattr(clip, "shape") or not isinstance(clip, Iterable) for clip in clips):
         clips = [as_array(clip, "a clip") for clip in clips]
         if clips[0].shape[:1] != clips[1].shape[:1]:
             raise InputError("the clips differ in length")
-        check_shapes(*(clip.shape[1:] for clip in clips), smallest=SMALLEST)
+        check_shapes(clips[0].shape[1:], clips[1].shape[1:], SMALLEST)
         if len(clips[0]) and any(isinstance(clip, jax.Array) for clip in clips):
             note_size(clips[0].shape)
             axes = max(clips[0].ndim - 4, 0)

@@ -14,9 +14,9 @@ from hdrjax.core.shapes import Plane, Scalar
 from hdrjax.metrics.colour_video_filters import double, halve, spread
 from hdrjax.metrics.colour_video_table import LOG_LUMINANCES, log_sensitivities
 
-Pair = Float[Array, "2 channels height width"]
+Opponents = Float[Array, "2 channels height width"]
 """The channels of the test image, then those of the reference."""
-Errors = Float[Array, " channels"]
+ChannelErrors = Float[Array, " channels"]
 
 LOWEST_FREQUENCY, BASE_FREQUENCY = 0.2, 0.1
 """In cycles a degree: where the pyramid stops, and what its base band counts as."""
@@ -58,7 +58,9 @@ def _sensitivities(background: Plane | Scalar, frequency: float, gains: np.ndarr
     return jnp.exp(jnp.stack([interpolate(jnp.asarray(t, jnp.float32), position) for t in tables]))
 
 
-def _band_errors(fine: Pair, smooth: Pair, frequency: float, gain: float) -> Errors:
+def _band_errors(
+    fine: Opponents, smooth: Opponents, frequency: float, gain: float
+) -> ChannelErrors:
     count = fine.shape[1]
     backgrounds = jnp.maximum(smooth[:, :1], DARKEST_BACKGROUND)
     gains = gain * SENSITIVITY_GAIN * np.array(BAND_GAINS[:count])
@@ -73,29 +75,28 @@ def _band_errors(fine: Pair, smooth: Pair, frequency: float, gain: float) -> Err
     return root_mean_square(visible, (1, 2))
 
 
-def _base_errors(base: Pair) -> Errors:
+def _base_errors(base: Opponents) -> ChannelErrors:
     count = base.shape[1]
     backgrounds = jnp.maximum(base[:, :1], DARKEST_BACKGROUND).mean((2, 3), keepdims=True)
     test, reference = jnp.minimum(base / backgrounds, LARGEST_CONTRAST)
     sensitivity = _sensitivities(
         backgrounds[1, 0], BASE_FREQUENCY, np.full(count, SENSITIVITY_GAIN)
     )
-    return np.float32(BASE_GAINS[:count]) * root_mean_square(
-        abs(test - reference) * sensitivity, (1, 2)
-    )
+    errors = root_mean_square(abs(test - reference) * sensitivity, (1, 2))
+    return errors * np.float32(BASE_GAINS[:count])
 
 
-def frame_error(channels: Pair, ppd: float) -> Scalar:
+def frame_error(channels: Opponents, ppd: float) -> Scalar:
     """The visible difference between two frames, pooled over their pixels, bands and channels."""
     frequencies = ppd / 2 * np.r_[1, 0.3228 / 2 ** np.arange(14)]
     deepest = int(np.log2(min(channels.shape[2:]))) - 1
     errors = []
-    for level in range(min(np.count_nonzero(frequencies > LOWEST_FREQUENCY) + 1, deepest)):
+    for level in range(min(int(np.sum(frequencies > LOWEST_FREQUENCY)) + 1, deepest)):
         coarse = halve(channels)
         smooth = double(coarse, channels.shape)
         errors.append(_band_errors(channels, smooth, frequencies[level], 2 if level else 1))
         channels = coarse
     weights = np.float32(CHANNEL_WEIGHTS[: channels.shape[1]])
-    by_band = weights * jnp.stack([*errors, _base_errors(channels)])
+    by_band = jnp.stack([*errors, _base_errors(channels)]) * weights
     by_channel = soft_power(soft_power(by_band, 4).sum(0), 1 / 4)
     return soft_power(soft_power(by_channel, 4).sum(), 1 / 4)

@@ -46,7 +46,8 @@ def local_moments(first: Plane, second: Plane) -> Moments:
 def mean_ssim(test: Plane, reference: Plane, peak: float) -> Scalar:
     """SSIM of two planes, averaged wherever the window fits."""
     # The usual formula, in the moments of the sum and the difference: four filters, not five.
-    total, difference = (local_moments(x, x) for x in (test + reference, test - reference))
+    planes = map(settle, (test + reference, test - reference))
+    total, difference = (local_moments(x, x) for x in planes)
 
     def similarity(of_total: Plane, of_difference: Plane, k: float) -> Plane:
         return 1 - 2 * of_difference / (of_total + of_difference + 2 * (k * peak) ** 2)

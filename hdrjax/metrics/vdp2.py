@@ -50,9 +50,10 @@ def _visible_bands(
 ) -> tuple[list[vision.Band], Scalar]:
     """Each band's masked difference, and a factor that is NaN if the images cannot be scored."""
     images = jnp.moveaxis(jnp.stack([test, reference]), -1, 1)
+    glare = vision.glare(test.shape, ppd, constant_values=1e-5)
 
     def see(channels: Array) -> tuple[Array, list[vision.Band]]:
-        retina = vision.glare(channels, ppd, constant_values=1e-5)
+        retina = glare(channels)
         long, medium, rods = mix(RECEPTORS[len(retina)], list(retina))
         response = OBSERVER.respond(long, medium, rods)
         return long + medium, vision.decompose(response - response.mean(), FOUR_ORIENTATIONS)

@@ -83,9 +83,10 @@ def _compare(test: ImageArray, reference: ImageArray, ppd: float) -> tuple[Scala
     if test.shape[-1] == 3:
         native = jnp.stack(mix(TO_DISPLAY, jnp.unstack(images, axis=1)), 1)
         images = jnp.maximum(infinite_to_nan(native), 1e-6)
+    glare = vision.glare(test.shape, ppd, mode="symmetric")
 
     def see(channels: Array) -> tuple[Plane, list[vision.Band]]:
-        retina = vision.glare(channels, ppd, mode="symmetric")
+        retina = glare(channels)
         receptors = [jnp.clip(x, 1e-8, 1e10) for x in mix(RECEPTORS[len(retina)], list(retina))]
         logs = jnp.log(jnp.maximum(receptors[0] + receptors[1], 1e-6))
         log_adaptation = _blur(logs, ADAPTATION_DEGREES * ppd, "edge")

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from hdrjax.core.cpu import settle
 from hdrjax.core.errors import InputError
 from hdrjax.core.filters import correlate, interpolate, resize_cubic, separable
 from hdrjax.core.shapes import Plane
@@ -16,7 +17,7 @@ from hdrjax.core.statistics import power
 from hdrjax.metrics.steerable_taps import Filters
 
 Band = Float[Array, "orientations height width"]
-Planes = Float[Array, "channels height width"]
+ChannelsFirst = Float[Array, "channels height width"]
 
 
 def checked_ppd(ppd: float) -> float:
@@ -48,13 +49,16 @@ def optical_transfer(frequency: float | Array) -> Array:
     return jnp.asarray(sum(weight * jnp.exp(-decay * frequency) for weight, decay in terms))
 
 
-def glare(channels: Planes, ppd: float | Array, **padding: Any) -> Planes:
-    """Scatter light as the eye does. Channels go in turn, since a transform takes much memory."""
+def glare(
+    size: Sequence[int], ppd: float | Array, **padding: Any
+) -> Callable[[ChannelsFirst], ChannelsFirst]:
+    """A function that scatters light as the eye does, in images of this size.
 
-    def scatter(plane: Plane) -> Plane:
-        return fourier_filter(plane, lambda cycles: optical_transfer(cycles * ppd), **padding)
-
-    return jnp.clip(jax.lax.map(scatter, channels), 1e-5, 1e10)
+    Channels go in turn, since a transform takes much memory.
+    """
+    gains = settle(optical_transfer(frequencies(2 * size[0], 2 * size[1]) * ppd))
+    scatter = partial(fourier_filter, gain=lambda _: gains, **padding)
+    return lambda channels: jnp.clip(jax.lax.map(scatter, channels), 1e-5, 1e10)
 
 
 def _over_luminances(table: Array, log_luminance: Array) -> Array:
@@ -99,7 +103,7 @@ class Observer(NamedTuple):
         self, frequency: float | Array, log_luminance: Plane, shape: Sequence[int]
     ) -> Plane:
         """`sensitivity` at each pixel of a band."""
-        table = self.sensitivity(frequency, jnp.linspace(-5, 5, 256))
+        table = settle(self.sensitivity(frequency, jnp.linspace(-5, 5, 256)))
         return _over_luminances(table, resize_cubic(log_luminance, shape))
 
 
@@ -159,6 +163,6 @@ def masked_difference(difference: Band, sensitivity: Array, noise: Band, exponen
     return jnp.where(difference < 0, -visible, visible)
 
 
-def changed(test: Planes, reference: Planes) -> Plane:
+def changed(test: ChannelsFirst, reference: ChannelsFirst) -> Plane:
     """1 where the images differ by over a thousandth, else 0."""
     return (jnp.abs(test - reference) > 0.001 * reference).any(0).astype(jnp.float32)

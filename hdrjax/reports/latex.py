@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from hdrjax.reports.tables import Cell, Table, as_cells
+from hdrjax.reports.tables import Cell, TextTable, as_cells
 
 MOST_NARROW_COLUMNS = 5
 """A table with more columns than this spans a two-column page."""
@@ -22,7 +22,7 @@ def _character(character: str) -> str:
     """pdfLaTeX stops at a letter that its fonts lack, so such a one is given by its number."""
     if character in _ESCAPES or " " <= character <= "~":
         return _ESCAPES.get(character, character)
-    letter, *marks = unicodedata.normalize("NFD", character)
+    letter, *marks = list(unicodedata.normalize("NFD", character))
     if letter.isascii() and len(marks) == 1 and marks[0] in _ACCENTS:
         return rf"\{_ACCENTS[marks[0]]}{{{letter}}}"
     if greek := re.fullmatch(_GREEK, unicodedata.name(character, "")):
@@ -43,7 +43,7 @@ def _body(cell: Cell) -> str:
     return rf"{text} {{\scriptsize ({escape(cell.note)})}}" if cell.note else text
 
 
-def latex(table: Table, caption: str) -> str:
+def latex(table: TextTable, caption: str) -> str:
     """The notes of the headings, such as units, get a row of their own."""
     head, *body = as_cells(table)
     headings = [[escape(cell.text) for cell in head]]
@@ -62,7 +62,7 @@ def latex(table: Table, caption: str) -> str:
         r"\toprule",
         *(" & ".join(row) + r" \\" for row in headings),
         r"\midrule",
-        # The braces keep a name's first bracket from being read as an option of the line above.
+        # The braces keep a name's first parenthesis from being read as an option of the line above.
         *(
             "{}" * row[0].text.startswith("(") + " & ".join(map(_body, row)) + r" \\"
             for row in body

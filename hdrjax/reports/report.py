@@ -29,7 +29,7 @@ class Section(NamedTuple):
 
     title: str
     text: str = ""
-    table: tables.Table = ()
+    table: tables.TextTable = ()
     figures: Sequence[Figure] = ()
     problems: Sequence[str] = ()
     level: int = 2
@@ -39,6 +39,7 @@ class Report(NamedTuple):
     """What a benchmark found. The first section's table is the one for a paper."""
 
     title: str
+    markdown: str
     sections: Sequence[Section]
     spreadsheets: Mapping[str, Iterable[Mapping[str, object]]]
     pictures: Mapping[str, Picture]
@@ -74,8 +75,7 @@ def publish(
         tables.write_spreadsheet(out / name, records)
     for name, picture in report.pictures.items():
         write_photo(out / name, picture)
-    first = report.sections[0]
-    write_text(out / "table.md", tables.markdown(first.table, first.text))
-    write_text(out / "table.tex", latex(first.table, first.text))
+    write_text(out / "table.md", report.markdown)
+    write_text(out / "table.tex", latex(report.sections[0].table, report.sections[0].text))
     page = pages.render("report.html", report=report, as_cells=tables.as_cells)
     write_text(out / "report.html", page)

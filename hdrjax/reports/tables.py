@@ -22,11 +22,11 @@ class Cell(NamedTuple):
     """From 0 to 1: how strongly a page shades it."""
 
 
-Table = Sequence[Sequence[str | Cell]]
+TextTable = Sequence[Sequence[str | Cell]]
 """The headings, then the rows."""
 
 
-def as_cells(table: Table) -> list[list[Cell]]:
+def as_cells(table: TextTable) -> list[list[Cell]]:
     """The same table, with no bare text."""
     return [[Cell(cell) if isinstance(cell, str) else cell for cell in row] for row in table]
 
@@ -36,7 +36,7 @@ def _plain(text: str) -> str:
     return " ".join(re.sub(marks, r"\\\g<0>", text).split())
 
 
-def markdown(table: Table, caption: str) -> str:
+def markdown(table: TextTable, caption: str) -> str:
     def entry(cell: Cell) -> str:
         text = f"**{_plain(cell.text)}**" if cell.bold else _plain(cell.text)
         text += " [{}, {}]".format(*cell.interval) if cell.interval else ""

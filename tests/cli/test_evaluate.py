@@ -48,7 +48,7 @@ def test_an_alignment_removes_the_scale(command, alignment):
 def test_the_outputs_agree_and_keep_names_as_text(command):
     status, printed, _ = command("evaluate", "data", "-o", "out", *QUICK, "--peak", "4000")
     assert status == 0
-    assert printed.startswith(Path("out/table.md").read_text(encoding="utf-8"))
+    assert printed == Path("out/table.md").read_text(encoding="utf-8")
     assert read("scores.csv")[0]["image"] == f"'{NAMES[1]}"
     assert float(read("scores.csv")[0]["reference_peak_nits"]) == pytest.approx(4000)
     settings = json.loads(Path("out/settings.json").read_text())

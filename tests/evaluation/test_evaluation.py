@@ -1,5 +1,6 @@
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 import images
@@ -81,6 +82,16 @@ def test_bad_references_are_all_named_before_any_work(scored):
     Path("data/hdr/2.exr").write_bytes(b"")
     hdrjax.write_hdr("data/hdr/10.exr", np.zeros((48, 64)))
     with pytest.raises(InputError, match=r"10\.exr: is black.*2\.exr: is empty"):
+        hdrjax.evaluate("data", out="out", **PEER)
+    assert not scored
+
+
+def test_a_folder_that_cannot_be_written_is_refused_before_any_work(scored, monkeypatch):
+    def refuse(**_):
+        raise PermissionError(13, "Permission denied")
+
+    monkeypatch.setattr(tempfile, "TemporaryFile", refuse)  # permissions do not bind root
+    with pytest.raises(InputError, match="out: Permission denied"):
         hdrjax.evaluate("data", out="out", **PEER)
     assert not scored
 

@@ -155,6 +155,7 @@ def test_order_statistics_equal_a_sort(values):
         (metrics.hdrvdp2, [(16, 20)] * 2, "too small.*17"),
         (metrics.hdrvdp3, [(20, 12)] * 2, "too small.*13"),
         (metrics.tmqi, [(160, 200)] * 2, "too small.*161"),
+        (metrics.pu21_psnr, [(20, 20, 4)] * 2, "1 or 3"),
         (metrics.ssim, [(3, 20, 20)] * 2, "1 or 3"),
         (partial(metrics.hdrvdp3, ppd=0), [(20, 20)] * 2, "ppd"),
         (partial(metrics.psnr, peak=0), [(20, 20)] * 2, "peak"),
