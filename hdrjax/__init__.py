@@ -7,7 +7,16 @@ from hdrjax.core.errors import InputError
 
 if TYPE_CHECKING:
     from hdrjax import evaluation, faces, metrics, reconstruction, tonemap
-    from hdrjax.api import apply, decide, export, load, reconstruct, trace, train
+    from hdrjax.api import (
+        apply,
+        decide,
+        export,
+        load,
+        reconstruct,
+        reconstruct_frames,
+        trace,
+        train,
+    )
     from hdrjax.colour.image import Image
     from hdrjax.data.brackets.frames import merge
     from hdrjax.evaluation import evaluate
@@ -17,6 +26,7 @@ if TYPE_CHECKING:
     from hdrjax.files.response_tables import read_response
     from hdrjax.reports.sheets import exposure_strip
     from hdrjax.tonemap import tone_map
+    from hdrjax.tonemap.frames import tone_map_frames
     from hdrjax.training.config_files import read_config
     from hdrjax.training.virtual_camera import photograph
 
@@ -42,8 +52,10 @@ __all__ = [
     "read_photo",
     "read_response",
     "reconstruct",
+    "reconstruct_frames",
     "reconstruction",
     "tone_map",
+    "tone_map_frames",
     "tonemap",
     "trace",
     "train",
@@ -53,7 +65,16 @@ __all__ = [
 
 # Names load on first use, so that `hdrjax --help` does not wait for JAX.
 _HOMES = {
-    "api": ("apply", "decide", "export", "load", "reconstruct", "trace", "train"),
+    "api": (
+        "apply",
+        "decide",
+        "export",
+        "load",
+        "reconstruct",
+        "reconstruct_frames",
+        "trace",
+        "train",
+    ),
     "evaluation": ("evaluate",),
     "training.config_files": ("read_config",),
     "training.virtual_camera": ("photograph",),
@@ -65,6 +86,7 @@ _HOMES = {
     "colour.image": ("Image",),
     "reports.sheets": ("exposure_strip",),
     "tonemap": ("tone_map",),
+    "tonemap.frames": ("tone_map_frames",),
 }
 
 

@@ -1,6 +1,8 @@
 """The top-level functions. They check what users pass, and load the shipped model."""
 
-from functools import cache
+from collections.abc import Iterable, Iterator
+from functools import cache, partial
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
@@ -10,9 +12,11 @@ from hdrjax.colour.image import Image
 from hdrjax.core import executor
 from hdrjax.core.errors import InputError
 from hdrjax.core.shapes import check_batch
+from hdrjax.core.shots import check_stream, kept_frame
 from hdrjax.files.disk import PathLike
 from hdrjax.reconstruction import ActionTable, Decision, Model, Networks, Response, Trace
 from hdrjax.reconstruction.agents import Reward, squared_error_drop
+from hdrjax.reconstruction.frames import reconstruct_stream
 from hdrjax.reconstruction.inputs import Input, finish_steps, unpack
 from hdrjax.reconstruction.makers import is_phone
 from hdrjax.reconstruction.model import apply_decision
@@ -83,9 +87,7 @@ def _trace(photo: Any, model: Model, response: Response) -> Trace:
 
 
 def _apply(taken: Input, decision: Decision) -> Any:
-    given = decision.given_curves()
-    light = apply_decision(taken.codes, decision)
-    return taken.finish(light, decision.curve if given is None else given)
+    return taken.finish(apply_decision(taken.codes, decision), decision.curves())
 
 
 def decide(
@@ -138,6 +140,35 @@ def reconstruct(
     """
     taken, model, response = _arguments(photo, model, response)
     return _apply(taken, executor.each_image(_decide, taken.codes, model, response))
+
+
+def reconstruct_frames(
+    frames: Iterable[Any], *, model: Model | None = None, response: Response = "auto"
+) -> Iterator[Any]:
+    """Turn a clip into scene-linear HDR frames that do not flicker. Each cut starts afresh.
+
+    Args:
+        frames: Any iterable of single photos that `reconstruct` takes. Only a few are held at once.
+        model: As for `reconstruct`, and so is `response`.
+
+    Returns:
+        An iterator of as many frames, each of the kind that `reconstruct` gives.
+    """
+    check_stream(frames)
+    model, response = _checked_model(model), checked_response(response)
+
+    def unpacked(frame: Any) -> tuple[Input, Response]:
+        return _arguments(
+            frame if isinstance(frame, Image) else kept_frame(frame), model, response
+        )[::2]
+
+    def stream() -> Iterator[Any]:
+        inputs = map(unpacked, frames)
+        for first, own in islice(inputs, 1):  # one camera took them all
+            rest = (taken for taken, _ in inputs)
+            yield from reconstruct_stream(chain([first], rest), partial(model.decide, response=own))
+
+    return stream()
 
 
 def trace(

@@ -84,6 +84,21 @@ def _sources(
     return found, others
 
 
+def names_a_folder(options: argparse.Namespace) -> bool:
+    out = Path(options.out)
+    return out.is_dir() or options.out.endswith(("/", os.sep)) or not out.suffix
+
+
+def plan_one(options: argparse.Namespace, writes: Collection[str]) -> Plan:
+    """For one input, and an output that is named in full."""
+    out = Path(options.out)
+    if out.suffix.lower() not in writes:
+        raise InputError(f"{out}: must end in one of {', '.join(writes)}")
+    if options.format and not out.suffix.lower().startswith(f".{options.format}"):
+        raise InputError(f"{out}: does not end in .{options.format}, as --format asks")
+    return Plan([Job(options.inputs[0], (out,))])
+
+
 def plan(
     options: argparse.Namespace,
     *,
@@ -94,13 +109,9 @@ def plan(
     """Name the output of each input. A folder's inputs usually have one of the suffixes `reads`."""
     out, inputs = Path(options.out), options.inputs
     one_file = len(inputs) == 1 and not inputs[0].is_dir()
-    named_as_folder = out.is_dir() or options.out.endswith(("/", os.sep)) or not out.suffix
+    named_as_folder = names_a_folder(options)
     if one_file and not named_as_folder:
-        if out.suffix.lower() not in writes:
-            raise InputError(f"{out}: must end in one of {', '.join(writes)}")
-        if options.format and not out.suffix.lower().startswith(f".{options.format}"):
-            raise InputError(f"{out}: does not end in .{options.format}, as --format asks")
-        return Plan([Job(inputs[0], (out,))])
+        return plan_one(options, writes)
     if out.is_file() or (not named_as_folder and out.suffix.lower() in writes):
         raise InputError(f"{out}: must be a folder; --format sets the type of the files in it")
 
@@ -169,7 +180,12 @@ def _convert_once(
 
 
 def execute(
-    work: Plan, convert: Callable[[Job], str], options: argparse.Namespace, *, model: bytes = b""
+    work: Plan,
+    convert: Callable[[Job], str],
+    options: argparse.Namespace,
+    *,
+    model: bytes = b"",
+    one_by_one: bool = False,
 ) -> int:
     """Run `convert` on every job that is left, print what it returns, and give the exit status.
 
@@ -203,8 +219,9 @@ def execute(
             return "done" if report else "kept"
         return "failed"
 
-    outcomes = over_devices(attempt, jobs, min(cores() + 1, MOST_WORKERS))
-    hidden = None if len(jobs) > 1 else True
+    workers = min(cores() + 1, MOST_WORKERS)
+    outcomes = map(attempt, jobs) if one_by_one else over_devices(attempt, jobs, workers)
+    hidden = None if len(jobs) > 1 and not one_by_one else True
     counts = Counter(tqdm(outcomes, total=len(jobs), unit="image", disable=hidden))
     if counts["kept"]:
         say(f"kept {counts['kept']} outputs that were made from the same inputs and settings")

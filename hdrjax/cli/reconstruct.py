@@ -1,11 +1,14 @@
-"""Turn photos into scene-linear HDR images."""
+"""Turn photos into scene-linear HDR images, and clips into HDR video."""
 
 import argparse
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from hdrjax.cli import batch
+from hdrjax.cli import batch, clips
 from hdrjax.core.errors import InputError
 
+FORMATS = ("exr", "hdr", "pfm", "tif", "jpg", "avif")
 PREVIEW_SUFFIX = ".preview.png"
 
 
@@ -15,7 +18,8 @@ def _name_or_file(text: str) -> str | Path:
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    batch.add_arguments(parser, formats=("exr", "hdr", "pfm", "tif", "jpg", "avif"))
+    batch.add_arguments(parser, formats=(*FORMATS, *clips.VIDEO_FORMATS))
+    clips.add_arguments(parser, is_hdr=True)
     parser.add_argument(
         "--bits",
         type=int,
@@ -26,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--headroom",
         type=float,
         metavar="STOPS",
-        help="roll off a JPEG's or an AVIF's highlights at this level",
+        help="roll off the highlights of a JPEG, an AVIF or a video at this level",
     )
     parser.add_argument("--model", type=Path, help="a run folder, a weights file or paper_narrow")
     parser.add_argument(
@@ -69,18 +73,79 @@ def _is_input(path: Path) -> bool:
     return path.suffix.lower() in PHOTO_SUFFIXES and not path.name.endswith(PREVIEW_SUFFIX)
 
 
-def run(options: argparse.Namespace) -> int:
+def _method(options: argparse.Namespace) -> tuple[dict[str, Any], bytes]:
+    """The keywords of `reconstruct`, and the model's weights."""
     import jax
     import numpy as np
 
     from hdrjax import api
+    from hdrjax.files.response_tables import read_response
+    from hdrjax.reconstruction.responses import checked_response
+
+    model, response = api.load(options.model), options.response
+    response = checked_response(read_response(response) if isinstance(response, Path) else response)
+    weights = b"".join(np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(model))
+    return {"model": model, "response": response}, weights
+
+
+def _write(options: argparse.Namespace, path: Path, result: Any) -> None:
+    from hdrjax.files.hdr import write_hdr
+
+    # Half floats have eight times the precision of an 8-bit photo.
+    is_half = path.suffix.lower() == ".exr" and result.base and result.base.pixels.itemsize == 1
+    bits, keep = options.bits or (16 if is_half else None), options.keep_location
+    write_hdr(path, result, bits=bits, headroom=options.headroom, keep_location=keep)
+
+
+def _read_frame(path: Path) -> Any:
+    from hdrjax.files.reading import read_image
+
+    if not (image := read_image(path)).is_photo:
+        raise InputError(f"{path}: is already an HDR image, not a photo")
+    return image
+
+
+def _run_on_clips(options: argparse.Namespace) -> int:
+    from hdrjax import api
+    from hdrjax.files import formats, hdr
+
+    work = clips.plan(options)
+    clips.refuse_options(options, ["preview"], "photos")
+    if makes_frames := clips.makes_frames(work, options):
+        suffix = f".{options.format or FORMATS[0]}"
+        hdr.check_output(suffix, bits=options.bits, headroom=options.headroom)
+    else:
+        clips.refuse_options(options, ["bits"], "an EXR or a TIFF")
+        clips.settings_of(options, work.jobs[0].targets[0], is_hdr=True)
+    method, weights = _method(options)
+
+    def convert(job: batch.Job) -> str:
+        with clips.opened(job.source, options, formats.PHOTO_SUFFIXES, _read_frame) as clip:
+            if clip.is_hdr:
+                raise InputError(f"{job.source}: is HDR already; `hdrjax tonemap` reads it")
+            frames = clips.with_progress(api.reconstruct_frames(clip.images, **method), clip)
+            if makes_frames:
+                names = clips.write_frames(frames, clip, options, partial(_write, options))
+                return f"{job.source} -> {names}"
+            from hdrjax.files.video.writing import write_hdr_video
+
+            settings = clips.settings_of(options, job.targets[0], is_hdr=True)
+            peak = write_hdr_video(frames, clip, settings)
+        kind = f"{'HLG' if options.hlg else 'HDR10'} in {settings.codec.upper()}"
+        return f"{job.source} -> {settings.path} ({kind}; peak: {peak:.0f} cd/m²)"
+
+    return clips.execute(work, convert, options, model=weights)
+
+
+def run(options: argparse.Namespace) -> int:
+    from hdrjax import api
     from hdrjax.cli.summary import describe
     from hdrjax.files import formats, hdr, photos, reading
     from hdrjax.files.disk import blaming
-    from hdrjax.files.response_tables import read_response
-    from hdrjax.reconstruction.responses import checked_response
     from hdrjax.reports import sheets
 
+    if clips.are_meant(options):
+        return _run_on_clips(options)
     work = batch.plan(
         options, reads=formats.PHOTO_SUFFIXES, writes=hdr.SUFFIXES, is_input=_is_input
     )
@@ -88,30 +153,20 @@ def run(options: argparse.Namespace) -> int:
     hdr.check_output(suffix, bits=options.bits, headroom=options.headroom)
     if options.preview:
         work = _with_previews(work, options.preview)
-    model, response = api.load(options.model), options.response
-    response = checked_response(read_response(response) if isinstance(response, Path) else response)
-    weights = b"".join(np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(model))
+    method, weights = _method(options)
 
     def convert(job: batch.Job) -> str:
         photo = reading.read_image(job.source)
         with blaming(job.source):
             formats.check_fits(suffix, *photo.pixels.shape[:2])
-            result = api.reconstruct(photo, model=model, response=response)
+            result = api.reconstruct(photo, **method)
         out, *previews = job.targets
         if options.overwrite or not out.exists():
-            # Half floats have eight times the precision of an 8-bit photo.
-            bits = options.bits or (16 if suffix == ".exr" and photo.pixels.itemsize == 1 else None)
-            hdr.write_hdr(
-                out,
-                result,
-                bits=bits,
-                headroom=options.headroom,
-                keep_location=options.keep_location,
-            )
+            _write(options, out, result)
         for path in previews:
             if options.overwrite or not path.exists():
                 photos.write_photo(path, sheets.exposure_strip(photo, result))
-        summary = describe(photo, result, is_given=not isinstance(response, str))
+        summary = describe(photo, result, is_given=not isinstance(method["response"], str))
         return f"{job.source} -> {out}\n{summary}"
 
     return batch.execute(work, convert, options, model=weights)

@@ -1,9 +1,10 @@
-"""Turn HDR images into pictures for an ordinary display."""
+"""Turn HDR images and clips into pictures for an ordinary display."""
 
 import argparse
+from functools import partial
 from typing import Any
 
-from hdrjax.cli import batch
+from hdrjax.cli import batch, clips
 from hdrjax.cli.console import say
 from hdrjax.core.errors import InputError
 
@@ -19,7 +20,9 @@ class _ListOperators(argparse.Action):
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    batch.add_arguments(parser, formats=("png", "jpg", "tif", "webp"), out_required=False)
+    formats = ("png", "jpg", "tif", "webp", *clips.VIDEO_FORMATS)
+    batch.add_arguments(parser, formats=formats, out_required=False)
+    clips.add_arguments(parser, is_hdr=False)
     parser.add_argument(
         "--list", action=_ListOperators, nargs=0, help="show the operators and exit"
     )
@@ -48,6 +51,44 @@ def add_scale(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _run_on_clips(options: argparse.Namespace, changes: dict[str, Any]) -> int:
+    from hdrjax.files import formats, photos, reading
+    from hdrjax.tonemap import OPERATORS, label
+    from hdrjax.tonemap.frames import tone_map_frames
+    from hdrjax.tonemap.planes import tone_map_planes
+
+    clips.refuse_options(options, ["compare"], "single images")
+    clips.refuse_options(options, [] if options.sequence else ["layer"], "EXR files")
+    work, operator = clips.plan(options), options.operator
+    if not (makes_frames := clips.makes_frames(work, options)):
+        clips.settings_of(options, work.jobs[0].targets[0], is_hdr=False)
+    reads = formats.HDR_SUFFIXES | formats.TAGGED_SUFFIXES
+    read, keywords = partial(reading.read_hdr_image, layer=options.layer), {"scale": options.scale}
+
+    def convert(job: batch.Job) -> str:
+        with clips.opened(job.source, options, reads, read) as clip:
+            if clip.is_hdr is False:
+                raise InputError(f"{job.source}: is not HDR; `hdrjax reconstruct` makes it so")
+            if clip.planes and clip.coding and OPERATORS[operator].decide and not makes_frames:
+                frames: Any = tone_map_planes(
+                    clip.planes, clip.coding, operator, **keywords | changes
+                )
+            else:
+                frames = tone_map_frames(clip.images, operator, **keywords | changes)
+            frames = clips.with_progress(frames, clip)
+            if makes_frames:
+                write = partial(photos.write_photo, keep_location=options.keep_location)
+                written: Any = clips.write_frames(frames, clip, options, write)
+            else:
+                from hdrjax.files.video.writing import write_video
+
+                (written,) = job.targets
+                write_video(frames, clip, clips.settings_of(options, written, is_hdr=False))
+        return f"{job.source} -> {written} ({label(operator)})"
+
+    return clips.execute(work, convert, options)
+
+
 def run(options: argparse.Namespace) -> int:
     from hdrjax import tonemap
     from hdrjax.files import formats, photos, reading
@@ -67,6 +108,8 @@ def run(options: argparse.Namespace) -> int:
     }
     if not options.compare:
         changes = catalogue.checked_options(catalogue.find(options.operator)[0], changes)
+    if clips.are_meant(options):
+        return _run_on_clips(options, changes)
     work = batch.plan(
         options, reads=formats.HDR_SUFFIXES, writes=photos.SUFFIXES, is_input=reading.holds_hdr
     )

@@ -16,7 +16,7 @@ DARKEST_COLOUR = 0.2
 some blue lights as darker, even as negative, and those must not turn black."""
 UNCLIPPED = float(srgb.to_linear(np.array(245 / 255)))
 """The most light that does not pass for a clipped highlight."""
-_TINY = np.finfo(np.float32).tiny
+TINY = np.finfo(np.float32).tiny
 
 
 @cache
@@ -45,7 +45,7 @@ def _grey_of(rgb: Colours, space: Chromaticities) -> Float[np.ndarray, "*pixels"
 
 def saturation_kept(rgb: Colours, space: Chromaticities) -> Float[np.ndarray, "*pixels"]:
     """The share of the way from its grey to each colour at which a channel turns negative."""
-    grey = _grey_of(rgb, space) + _TINY
+    grey = _grey_of(rgb, space) + TINY
     return grey / (grey - np.minimum(per_channel(np.minimum, rgb), 0))
 
 
@@ -64,7 +64,7 @@ def fit(rgb: Colours, space: Chromaticities, ceiling: np.ndarray | float | None 
     if ceiling is not None:
         room = np.maximum(np.broadcast_to(ceiling, outside.shape).take(places) - grey, 0)
         rise = per_channel(np.maximum, colours) - grey
-        kept = np.minimum(kept, room / np.maximum(rise, room + _TINY))
+        kept = np.minimum(kept, room / np.maximum(rise, room + TINY))
     fitted, grey, kept = rgb.copy(), grey[..., None], kept[..., None]
     fitted.reshape(-1, 3)[places] = np.maximum(grey + kept * (colours - grey), 0)[0]
     return fitted

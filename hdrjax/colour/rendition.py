@@ -4,6 +4,8 @@ Scene-linear light has the camera's curve undone, which lifts the shadows and wa
 out. Putting the curve back leaves only what was added to the highlights.
 """
 
+from typing import Any
+
 import numpy as np
 
 from hdrjax.colour import srgb
@@ -39,15 +41,24 @@ def response_between(photo: Codes, linear: Pixels) -> Table | None:
     return (srgb.to_linear(signal) * np.interp(signal, seen / white, ratios))[:, None]
 
 
+def look_of(base: Image, response: Table) -> Table:
+    """For each of a photo's codes, the ratio of how it is shown to what `response` made of it."""
+    shown, undone = (table_of(each, base.pixels.dtype) for each in (base.transfer, response))
+    return (shown + BLACK) / (undone + BLACK)
+
+
+def with_look(light: Any, ratios: Any) -> Any:
+    """Apply each sample's entry of `look_of`, in NumPy or in JAX."""
+    return light.__array_namespace__().maximum((light + BLACK) * ratios - BLACK, 0)
+
+
 def with_look_of_base(image: Image) -> Pixels:
     """The light of a linear image, with the curve that it undid in its base put back."""
     if image.base is None or image.response is None:
         return image.pixels
-    codes = image.base.pixels
-    shown, undone = (table_of(each, codes.dtype) for each in (image.base.transfer, image.response))
-    ratios = (shown + BLACK) / (undone + BLACK)
+    ratios = look_of(image.base, image.response)
 
     def band(light: Pixels, own: Codes) -> Pixels:
-        return np.maximum((light + BLACK) * look_up(ratios, own) - BLACK, 0)
+        return with_look(light, look_up(ratios, own))
 
-    return in_bands(band, image.pixels, codes)
+    return in_bands(band, image.pixels, image.base.pixels)

@@ -47,15 +47,19 @@ def _is_on_host(images: Images, others: Tree) -> bool:
     return isinstance(images, np.ndarray) and not traced
 
 
-def _on_this_device(function: Callable[[T], U], items: Iterable[T]) -> list[U]:
-    """Run in threads, on the caller's device, and now, even if the caller is being traced."""
+def in_turn(function: Callable[[T], U], items: Iterable[T], workers: int = 2) -> Iterator[U]:
+    """`in_threads` on the caller's device, and outside any trace that the caller is in."""
     device = jax.config.jax_default_device
 
     def call(item: T) -> U:
         with jax.default_device(device), jax.core.eval_context():
             return function(item)
 
-    return list(in_threads(call, items, TILE_WORKERS))
+    return in_threads(call, items, workers)
+
+
+def _on_this_device(function: Callable[[T], U], items: Iterable[T]) -> list[U]:
+    return list(in_turn(function, items, TILE_WORKERS))
 
 
 def to_device(tree: T) -> T:

@@ -10,6 +10,8 @@ from hdrjax import __version__
 from hdrjax.core.errors import first_few, unknown
 from hdrjax.data.scenes import group_by_list, group_by_sight
 from hdrjax.evaluation import findings, methods
+from hdrjax.evaluation.clip_pairs import is_clip
+from hdrjax.evaluation.clip_scoring import for_clips
 from hdrjax.evaluation.estimates import summarise
 from hdrjax.evaluation.protocol import Protocol, metric_names
 from hdrjax.evaluation.references import check_references, find_pairs
@@ -63,7 +65,8 @@ def evaluate(
     warning, and listed in the result's `problems`.
 
     Args:
-        data: A folder with `ldr/` and `hdr/`, or HDR-Eye, HDR-Real or SI-HDR.
+        data: A folder with `ldr/` and `hdr/`, or HDR-Eye, HDR-Real or SI-HDR. If `ldr/` holds
+            videos, clips are scored, by default with ColorVideoVDP, PU21-PSNR and highlight error.
         models: One, a list, or a mapping by name. Each is a model, a run folder, a weights file,
             `"default"`, or a function from RGB codes to a linear image. With no models and no
             predictions, the shipped one.
@@ -86,6 +89,8 @@ def evaluate(
     protocol = Protocol(metric_names(metrics), alignment, peak, nits, float(ppd), operator)
     root, folder = Path(data), None if out is None else Path(out)
     items, work = find_pairs(root), folder / "work" if folder else None
+    if is_clip(items[0]):
+        protocol = for_clips(protocol, has_own_metrics=bool(metrics))
     chosen = methods.choose(models, predictions, items, root, suffix)
     if baseline not in chosen:
         raise unknown("baseline", baseline, chosen)

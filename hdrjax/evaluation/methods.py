@@ -17,8 +17,9 @@ from hdrjax.colour.on_host import Codes, as_rgb
 from hdrjax.colour.transfer import REFERENCE_WHITE
 from hdrjax.core.errors import InputError, first_few
 from hdrjax.data.layouts import Item
+from hdrjax.evaluation.clip_pairs import digest_of, find_predicted_clips, hdr_frames, is_clip
 from hdrjax.evaluation.predictions import find_predictions
-from hdrjax.files.disk import PathLike, digest
+from hdrjax.files.disk import PathLike
 from hdrjax.files.photos import one_image
 from hdrjax.files.reading import read_hdr_image
 from hdrjax.reconstruction import Model
@@ -37,6 +38,13 @@ class Predictor(NamedTuple):
     fingerprint: Callable[[Item], str]
     """It changes whenever the prediction may have, if the photo has not."""
     source: str
+    predict_clip: Callable[[Item, Iterator[Image]], Iterable[Image]] | None = None
+    """From a pair of clips and its ordinary frames to HDR ones, if not by `predict` of each."""
+
+    def frames(self, item: Item, photos: Iterator[Image]) -> Iterable[Image]:
+        if self.predict_clip:
+            return self.predict_clip(item, photos)
+        return (self.predict(item, photo) for photo in photos)
 
 
 def _light(pixels: np.ndarray) -> Image:
@@ -48,14 +56,18 @@ def _undo_encoding(_: Item, photo: Image) -> Image:
 
 
 def _from_model(model: Model, source: str) -> Predictor:
-    def predict(_: Item, photo: Image) -> Image:
-        result = api.reconstruct(photo, model=model)
+    def in_nits(result: Image) -> Image:
         return result.replace(white_luminance=result.white_luminance or REFERENCE_WHITE)
 
     weights, structure = jax.tree.flatten(model)
     content = b"".join([str(structure).encode(), *(np.asarray(x).tobytes() for x in weights)])
     fingerprint = hashlib.sha256(content).hexdigest()
-    return Predictor(predict, lambda _: fingerprint, source)
+    return Predictor(
+        lambda _, photo: in_nits(api.reconstruct(photo, model=model)),
+        lambda _: fingerprint,
+        source,
+        lambda _, photos: map(in_nits, api.reconstruct_frames(photos, model=model)),
+    )
 
 
 def _from_function(function: Callable[[Codes], Any]) -> Predictor:
@@ -68,7 +80,8 @@ def _from_function(function: Callable[[Codes], Any]) -> Predictor:
 
 
 def _from_files(source: Path, items: Sequence[Item], root: Path, suffix: str | None) -> Predictor:
-    found, pattern = find_predictions(source, items, root, suffix)
+    find = find_predicted_clips if is_clip(items[0]) else find_predictions
+    found, pattern = find(source, items, root, suffix)
 
     def only_one(item: Item) -> Path:
         if len(paths := found[item]) > 1:
@@ -78,7 +91,10 @@ def _from_files(source: Path, items: Sequence[Item], root: Path, suffix: str | N
         return paths[0]
 
     return Predictor(
-        lambda i, _: read_hdr_image(only_one(i)), lambda i: digest(only_one(i)), pattern
+        lambda item, _: read_hdr_image(only_one(item)),
+        lambda item: digest_of(only_one(item)),
+        pattern,
+        lambda item, _: hdr_frames(only_one(item)),
     )
 
 

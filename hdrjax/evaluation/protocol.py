@@ -72,7 +72,7 @@ def metric_names(chosen: str | Sequence[str] | None) -> tuple[str, ...]:
     return tuple(METRICS if names == ["all"] else dict.fromkeys(names))
 
 
-def _check_absolute(peak: float, remedy: str) -> None:
+def check_absolute(peak: float, remedy: str) -> None:
     if peak < DIMMEST_PEAK:
         raise InputError(f"peaks at {peak:.3g} cd/m², so its values look relative; {remedy}")
 
@@ -148,7 +148,7 @@ class Protocol:
         if self.peak:
             return self.peak / brightest
         if nits := self.nits or stated:
-            _check_absolute(nits * brightest, "pass --peak")
+            check_absolute(nits * brightest, "pass --peak")
         return nits
 
     def align(
@@ -158,7 +158,7 @@ class Protocol:
         scales = np.float32(scale or 0), np.float32(own or 0)
         images = run_whole(_align, (codes, test, reference), scales, alignment=self.alignment)
         if self.alignment == "none":
-            _check_absolute(float(np.asarray(images.test).max()), "choose an alignment")
+            check_absolute(float(np.asarray(images.test).max()), "choose an alignment")
         return images
 
     def score(self, images: Aligned, *, with_map: bool) -> tuple[dict[str, float], Pixels | None]:

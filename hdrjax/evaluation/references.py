@@ -1,6 +1,7 @@
 """Reading a data set's pairs, and checking them all before any is scored."""
 
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,8 +13,9 @@ from hdrjax.core.errors import InputError, first_few
 from hdrjax.core.threads import cores, in_threads
 from hdrjax.data.layouts import Item, find_items
 from hdrjax.data.scenes import Sketch, sketch
+from hdrjax.evaluation.clip_pairs import digest_of, find_clips, is_clip, paired_frames
 from hdrjax.evaluation.protocol import Protocol
-from hdrjax.files.disk import blaming, digest
+from hdrjax.files.disk import blaming
 from hdrjax.files.reading import read_image, read_rec709
 
 MOST_READERS = 4
@@ -34,7 +36,7 @@ class Reference(NamedTuple):
 
 def find_pairs(data: Path) -> list[Item]:
     """A data set's items, all of which must have a photo."""
-    items = find_items(data)
+    items = find_clips(data) or find_items(data)
     for item in items:
         if not item.photo:
             raise InputError(f"{item.hdr}: has no photo; put pairs in folders named ldr and hdr")
@@ -58,12 +60,14 @@ def check_references(items: Sequence[Item], root: Path, protocol: Protocol) -> l
 
     def check(item: Item) -> Reference | str:
         try:
-            _, truth = read_photo_and_truth(item)
+            pairs = paired_frames(item) if is_clip(item) else iter([read_photo_and_truth(item)])
+            _, truth = next(pairs)
             size = truth.pixels.shape[:2]
+            peak = max(float(np.max(each.pixels)) for each in chain([truth], (x for _, x in pairs)))
             with blaming(item.hdr):
                 protocol.check_size(*size)
-                scale = protocol.scale(float(np.max(truth.pixels)), truth.white_luminance)
-            fingerprint = "".join(digest(path) for path in item if path)
+                scale = protocol.scale(peak, truth.white_luminance)
+            fingerprint = "".join(digest_of(path) for path in item if path)
         except InputError as error:
             return str(error)
         return Reference(item, item.name(root), size, scale, fingerprint, sketch(truth.pixels))

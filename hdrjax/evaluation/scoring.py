@@ -16,7 +16,7 @@ import numpy as np
 
 from hdrjax import __version__
 from hdrjax.colour.image import Image
-from hdrjax.colour.on_host import Pixels, as_rgb
+from hdrjax.colour.on_host import Codes, Pixels, as_rgb
 from hdrjax.core.errors import InputError
 from hdrjax.evaluation.protocol import Aligned, Protocol
 from hdrjax.evaluation.references import Reference
@@ -64,6 +64,12 @@ def checked_light(prediction: Image, size: tuple[int, ...]) -> Pixels:
     if count := prediction.non_finite or (not finite.all() and np.sum(~as_rgb(finite).all(-1))):
         raise InputError(f"the prediction has NaN or infinite pixels ({count})")
     return as_rgb(np.maximum(prediction.linear(), 0))
+
+
+def as_arrays(photo: Image, prediction: Image, truth: Image) -> tuple[Codes, Pixels, Pixels]:
+    """All three as RGB, ready to be aligned. `truth` is linear Rec.709 already."""
+    test = checked_light(prediction, truth.pixels.shape[:2])
+    return as_rgb(photo.srgb()), test, as_rgb(truth.pixels)
 
 
 def score(images: Aligned, protocol: Protocol, *, drawn: bool, with_map: bool) -> Scored:

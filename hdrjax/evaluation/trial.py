@@ -8,9 +8,10 @@ from pathlib import Path
 from tqdm.auto import tqdm
 
 from hdrjax.colour.image import Image
-from hdrjax.colour.on_host import as_rgb
 from hdrjax.core.errors import InputError
 from hdrjax.evaluation import scoring
+from hdrjax.evaluation.clip_pairs import is_clip
+from hdrjax.evaluation.clip_scoring import score_clip
 from hdrjax.evaluation.estimates import Row
 from hdrjax.evaluation.methods import Predictor
 from hdrjax.evaluation.protocol import METRICS, Protocol
@@ -56,13 +57,16 @@ class Trial:
         known = self.stored(reference.name, name)
         if known and (Panels(*known.panels).visibility or not with_map):
             return known
-        photo, truth = read()
+        method, drawing = self.methods[name], {"drawn": bool(self.work), "with_map": with_map}
+        pair = None if is_clip(reference.item) else read()
         try:
-            prediction = self.methods[name].predict(reference.item, photo)
-            test = scoring.checked_light(prediction, reference.size)
-            arrays = as_rgb(photo.srgb()), test, as_rgb(truth.pixels)
-            images = self.protocol.align(*arrays, reference.scale, prediction.white_luminance)
-            scored = scoring.score(images, self.protocol, drawn=bool(self.work), with_map=with_map)
+            if pair is None:
+                scored = score_clip(reference, method, self.protocol, **drawing)
+            else:
+                prediction = method.predict(reference.item, pair[0])
+                arrays = scoring.as_arrays(pair[0], prediction, pair[1])
+                images = self.protocol.align(*arrays, reference.scale, prediction.white_luminance)
+                scored = scoring.score(images, self.protocol, **drawing)
         except InputError as error:
             return str(error)
         if self.work and (key := self.keys.get((reference.name, name))):

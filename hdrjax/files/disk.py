@@ -74,21 +74,27 @@ def clear_drafts(folder: Path) -> None:
 
 
 @contextmanager
-def atomic(path: PathLike) -> Iterator[BinaryIO]:
+def drafting(path: PathLike) -> Iterator[BinaryIO]:
     """Open a file that takes the name `path` only once it is complete."""
     target = real(path)
     draft = target.with_name(f".{uuid.uuid4().hex}.part")
-    with blaming(path):
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("xb") as file:
-                _claim(file)
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with draft.open("xb") as file:
+            _claim(file)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic(path: PathLike) -> Iterator[BinaryIO]:
+    """`drafting`, with the file blamed for whatever goes wrong meanwhile."""
+    with blaming(path), drafting(path) as file:
+        yield file
 
 
 def write_bytes(path: PathLike, content: bytes) -> None:

@@ -20,6 +20,10 @@ TAGGED_SUFFIXES = frozenset(
 )
 """Photos, unless their tags say that they have a gain map or are in PQ or HLG."""
 PHOTO_SUFFIXES = TAGGED_SUFFIXES | {".tif", ".tiff", ".webp", ".bmp"}
+VIDEO_SUFFIXES = frozenset(
+    {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg"}
+    | {".wmv", ".flv", ".ogv", ".mxf", ".3gp", ".y4m"}
+)
 JPEG_SUFFIXES = (".jpg", ".jpeg")
 MAX_PIXELS = 500_000_000
 LONGEST_SIDES = {**dict.fromkeys(JPEG_SUFFIXES, 65500), ".avif": 16384, ".webp": 16383}

@@ -45,6 +45,11 @@ class Decision(struct.PyTreeNode):
         """The one curve or the three that `apply` looks up, if they came from a table."""
         return None
 
+    def curves(self) -> Float[Array, "..."]:
+        """What `apply` looks up: those of a table, or else `curve`."""
+        given = self.given_curves()
+        return self.curve if given is None else given
+
     @abstractmethod
     def tiling(self) -> Tiling:
         """How a photo may be cut for `apply`."""

@@ -1,0 +1,131 @@
+"""Thumbnails of a clip's frames, and how the picture has moved between two of them."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.scipy.ndimage import map_coordinates
+from jaxtyping import Array, Float, Shaped
+
+from hdrjax.core.cpu import settle
+from hdrjax.core.filters import gaussian_stack
+from hdrjax.core.shapes import AnyArray, Scalar
+
+SIDE = 96
+"""A frame of any shape is squeezed to so many cells each way."""
+SHADOW = 2.0**-5
+"""Light under this share of a frame's level is mostly noise."""
+DEEPEST = 2.0**-12
+"""Towards a frame's level, black counts as this share of a rough mean."""
+TEXTURE_SCALES = (1.0, 3.0)
+"""In cells. Texture is the detail between these two blurs."""
+FAINT = 0.03
+"""In stops. Fainter detail is noise, and is not raised to full contrast."""
+CLIPPED_WEIGHT = 4.0
+"""How much more than texture the outlines of clipped areas steer the flow."""
+WINDOW, WHOLE_FRAME = 6.0, 0.1
+"""A cell moves with those within this sigma, and by this weight, with all of the frame."""
+STIFFNESS = 1e-3
+"""Added to squared slopes, so that a blank area stays where it is."""
+FARTHEST = SIDE // 4
+"""The most cells that a picture is taken to move."""
+REFINEMENTS = 2
+
+Cells = Float[Array, "side side"]
+Places = Float[Array, "2 rows columns"]
+"""Rows, then columns, from 0 to 1 across a frame."""
+
+
+class Thumbnail(NamedTuple):
+    stops: Cells
+    is_lit: Array
+    texture: Cells
+    """Detail at one contrast, so that neither a fade nor a lamp changes much of it."""
+    clipped: Cells
+    """The share of each cell that is clipped, blurred."""
+    level: Scalar
+    """In stops: the geometric mean of the light, which a lamp does not sway much."""
+
+
+def cell_samples(frame: AnyArray, count: int) -> AnyArray:
+    """`count` x `count` evenly spaced pixels for each cell."""
+    for axis, size in enumerate(frame.shape[:2]):
+        places: Any = (2 * np.arange(SIDE * count) + 1) * size // (2 * SIDE * count)
+        frame = frame.take(places, axis, mode="clip")
+    return frame
+
+
+def cell_means(samples: Shaped[Array, "_ _ *channels"], of: Callable[[Array], Array]) -> Cells:
+    """The mean of a function of `cell_samples`, over each cell and all channels."""
+    rows = samples.reshape(SIDE, len(samples) // SIDE, -1)
+    bands = settle(jnp.asarray(sum(of(row).astype(float) for row in jnp.unstack(rows, axis=1))))
+    cells = jnp.unstack(bands.reshape(SIDE, SIDE, -1), axis=-1)
+    return settle(jnp.asarray(sum(cells)) / (len(cells) * rows.shape[1]))
+
+
+def blur(cells: Cells, sigma: float) -> Cells:
+    return gaussian_stack(cells, (sigma,))[0]
+
+
+def describe(light: Cells, *, black: float = 0, clipped: Cells | None = None) -> Thumbnail:
+    """The thumbnail of each cell's linear light. Nothing under `black` can be seen."""
+    rough = jnp.sqrt(jnp.sqrt(light)).mean() ** 4
+    level = jnp.log2(light + DEEPEST * rough + 1e-36).mean()
+    floor = SHADOW * jnp.exp2(level) + black + 1e-36
+    stops = jnp.log2(light + floor)
+    detail = jnp.subtract(*gaussian_stack(stops - stops.mean(), TEXTURE_SCALES))
+    texture = detail / jnp.sqrt(blur(detail**2, TEXTURE_SCALES[1]) + FAINT**2)
+    outlines = jnp.zeros_like(light) if clipped is None else blur(clipped, TEXTURE_SCALES[0])
+    return Thumbnail(stops, light > floor, texture, outlines, level)
+
+
+def middles(rows: int, columns: int) -> Places:
+    """Of the cells of any grid over a frame."""
+    return (jnp.indices((rows, columns)) + 0.5) / np.float32([rows, columns])[:, None, None]
+
+
+def read(planes: Float[Array, "planes _ _"], places: Places) -> Float[Array, "planes rows columns"]:
+    """Interpolate planes that cover a frame. Beyond it, their edges go on."""
+    indices = list(places * np.float32(planes.shape[1:])[:, None, None] - 0.5)
+    return jax.vmap(lambda plane: map_coordinates(plane, indices, 1, mode="nearest"))(planes)
+
+
+def _shift(old: Cells, new: Cells) -> Float[Array, " 2"]:
+    """The whole cells by which all of the picture has moved, at the peak of the correlation."""
+    match = jnp.fft.irfft2(jnp.fft.rfft2(old) * jnp.fft.rfft2(new).conj())
+    steps = np.fft.fftfreq(SIDE, 1 / SIDE).astype(np.float32)
+    # Of matches that are as good, as along a straight edge, the nearest wins.
+    nearness = np.maximum(1 - np.hypot(steps, steps[:, None]) / (2 * FARTHEST), 0)
+    best = jnp.argmax(match * nearness * (nearness >= 0.5))
+    return jnp.asarray(steps)[jnp.stack([best // SIDE, best % SIDE])]
+
+
+@jax.jit
+def find_sources(old: Thumbnail, new: Thumbnail) -> Places:
+    """Where each cell of `new` lay in `old`: one shift, refined as Lucas and Kanade (1981) do."""
+    before, after = (jnp.stack([x.texture, CLIPPED_WEIGHT * x.clipped]) for x in (old, new))
+
+    def refine(_: int, sources: Places) -> Places:
+        moved = read(before, sources)
+        down, across = jnp.gradient((moved + after) / 2, axis=(1, 2))
+        error = after - moved
+        products = [down**2, across**2, down * across, down * error, across * error]
+        yy, xx, xy, ye, xe = jax.vmap(lambda x: blur(x, WINDOW) + WHOLE_FRAME * x.mean())(
+            jnp.stack(products).sum(1)
+        )
+        yy, xx = yy + STIFFNESS, xx + STIFFNESS
+        step = jnp.stack([xx * ye - xy * xe, yy * xe - xy * ye]) / (yy * xx - xy**2)
+        return sources + step.clip(-1, 1) / SIDE
+
+    start = middles(SIDE, SIDE) + _shift(old.texture, new.texture)[:, None, None] / SIDE
+    return jax.lax.fori_loop(0, REFINEMENTS, refine, start)
+
+
+@jax.jit
+def likeness(old: Thumbnail, new: Thumbnail, sources: Places) -> Scalar:
+    """The correlation of two frames' textures, once the first has been moved to the second."""
+    moved = read(old.texture[None], sources)[0]
+    energy = jnp.mean(moved**2) * jnp.mean(new.texture**2)
+    return jnp.mean(moved * new.texture) / jnp.sqrt(energy + 1e-8)

@@ -1,0 +1,104 @@
+"""Between PyAV's frames and arrays. FFmpeg does the matrices, the ranges and the chroma."""
+
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import av
+import numpy as np
+from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
+
+from hdrjax.colour import h273
+from hdrjax.colour.encodings import Encoding
+from hdrjax.colour.image import Image
+from hdrjax.files.formats import split_alpha, upright
+
+BT709, UNSPECIFIED, BT601, RGB = 1, 2, 6, 0
+"""Code points of ITU-T H.273."""
+CAMERA_CURVES = (1, 6, 11, 12, 14, 15)
+"""These name BT.709's camera curve, which no screen undoes. Browsers show such codes as sRGB."""
+STANDARD_DEFINITION = (576, 1024)
+"""The most rows and columns of a clip whose matrix, if it is not stated, is BT.601's."""
+ACCURATE = Interpolation.BILINEAR | Interpolation.FULL_CHR_H_INT | Interpolation.ACCURATE_RND
+ACCURATE |= Interpolation.FULL_CHR_H_INP
+DEEP_WHITE = 255 * 256
+"""In FFmpeg's conversions to and from Y'CbCr, the white of 16-bit RGB."""
+_this_thread = threading.local()
+
+
+def encoding_of(frame: av.VideoFrame) -> Encoding:
+    transfer = UNSPECIFIED if frame.color_trc in CAMERA_CURVES else frame.color_trc
+    return h273.encoding_of(frame.color_primaries, transfer)
+
+
+def matrix_of(frame: av.VideoFrame) -> int:
+    """The one that is stated, or else the one that players assume."""
+    if frame.format.is_rgb or frame.colorspace not in (RGB, UNSPECIFIED, 3):
+        return frame.colorspace
+    if frame.color_primaries == h273.BT2020 or encoding_of(frame).is_hdr:
+        return h273.BT2020
+    is_small = np.all(np.less_equal(sorted((frame.height, frame.width)), STANDARD_DEFINITION))
+    return BT601 if is_small else BT709
+
+
+def converted(frame: av.VideoFrame, pixel_format: str, **options: Any) -> av.VideoFrame:
+    """Setting a conversion up costs more than running it, so each thread keeps its own."""
+    kept = vars(_this_thread).setdefault(pixel_format, VideoReformatter())
+    return kept.reformat(frame, format=pixel_format, interpolation=ACCURATE, threads=1, **options)
+
+
+def arrays_of(frame: av.VideoFrame) -> list[np.ndarray]:
+    """Views of the planes of a planar frame."""
+    dtype = np.dtype(np.uint8 if frame.format.components[0].bits <= 8 else "<u2")
+    return [
+        np.ndarray((p.height, p.width), dtype, p, strides=(p.line_size, dtype.itemsize))
+        for p in frame.planes
+    ]
+
+
+def frame_of(planes: Sequence[Any], pixel_format: str) -> av.VideoFrame:
+    """A planar frame. If it is to have an even size, the last row and column are repeated."""
+    height, width = planes[0].shape
+    frame = av.VideoFrame(width + width % 2, height + height % 2, pixel_format)
+    for target, plane in zip(arrays_of(frame), planes, strict=True):
+        rows, columns = plane.shape
+        target[:rows, :columns] = plane
+        target[rows:], target[:, columns:] = target[rows - 1], target[:, columns - 1 : columns]
+    return frame
+
+
+def from_rgb(planes: Sequence[Any], *, is_hdr: bool) -> av.VideoFrame:
+    """16-bit R', G' and B' as narrow-range 4:2:0: 10 bits in BT.2020, or else 8 in BT.709."""
+    red, green, blue = (plane - (plane >> 8) for plane in planes)  # to DEEP_WHITE
+    return converted(
+        frame_of([green, blue, red], "gbrp16le"),
+        "yuv420p10le" if is_hdr else "yuv420p",
+        dst_colorspace="BT2020" if is_hdr else "ITU709",
+        dst_color_range=ColorRange.MPEG,
+    )
+
+
+def image_of(frame: av.VideoFrame, size: tuple[int, int], orientation: int) -> Image:
+    """Full-range RGB of a given height and width, so that video's white is the largest code."""
+    components = frame.format.components
+    has_alpha, is_deep = any(each.is_alpha for each in components), components[0].bits > 8
+    # Its conversion to packed 16 bits gives wrong colours, so those come by planes.
+    pixel_format = [["rgb24", "rgba"], ["gbrp16le", "gbrap16le"]][is_deep][has_alpha]
+    frame.colorspace = matrix_of(frame)
+    rgb = converted(frame, pixel_format, height=size[0], width=size[1])
+    if is_deep:
+        green, blue, red, *cover = arrays_of(rgb)
+        planes = [red, green, blue]
+        if not frame.format.is_rgb:
+            planes = [x + (x >> 8) for x in (np.minimum(plane, DEEP_WHITE) for plane in planes)]
+    samples = np.dstack([*planes, *cover]) if is_deep else rgb.to_ndarray()
+    colours, alpha = split_alpha(upright(samples, orientation))
+    return Image(np.ascontiguousarray(colours), *encoding_of(frame), alpha=alpha)
+
+
+def planes_of(frame: av.VideoFrame, size: tuple[int, int]) -> list[np.ndarray]:
+    """Narrow-range 10-bit 4:2:0, which is what nearly all HDR video is already."""
+    frame.colorspace = matrix_of(frame)
+    frame.color_range = frame.color_range or ColorRange.MPEG
+    options = {"height": size[0], "width": size[1], "dst_color_range": ColorRange.MPEG}
+    return arrays_of(converted(frame, "yuv420p10le", **options))

@@ -1,0 +1,154 @@
+"""Decoding a video file, and refusing one that is damaged."""
+
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.stream import Disposition
+
+from hdrjax.colour.encodings import is_named
+from hdrjax.colour.video_signals import LUMA_WEIGHTS, Coding, HdrTransfer, Planes
+from hdrjax.core.errors import InputError
+from hdrjax.files.clips import Clip
+from hdrjax.files.disk import blaming
+from hdrjax.files.formats import check_size, recognise
+from hdrjax.files.video import frames
+
+CONTAINERS = "mov,matroska,avi,mpegts,mpeg,asf,flv,ogg,mxf,yuv4mpegpipe"
+"""FFmpeg's other formats include playlists, which would have it open other files and addresses."""
+STATE_THEIR_LENGTH = ("mov", "matroska")
+SLACK = 0.1
+"""The seconds, beyond one frame, by which a sound file's packets may end before it says."""
+USUAL_RATE = 25
+"""The frames a second of a file that states none."""
+
+
+def as_fraction(ratio: Any) -> Fraction | None:
+    """PyAV has two types for ratios, and two ways to say that one is unknown."""
+    return Fraction(ratio.numerator, ratio.denominator) if ratio else None
+
+
+@contextmanager
+def _damage(path: Path) -> Iterator[None]:
+    with blaming(path):
+        try:
+            yield
+        except av.FFmpegError as error:
+            raise InputError(f"is damaged, or is not a video ({error.strerror})") from error
+
+
+@contextmanager
+def open_container(path: Path) -> Iterator[InputContainer]:
+    """Open a file by itself: FFmpeg would take a colon in its name for a protocol."""
+    with blaming(path):
+        recognise(path)
+        file = path.open("rb")
+    with file:
+        with _damage(path):
+            container = av.open(file, "r", container_options={"format_whitelist": CONTAINERS})
+        with container:
+            yield container
+
+
+def _decoded(
+    container: InputContainer, video: av.VideoStream, period: float
+) -> Iterator[av.VideoFrame]:
+    """FFmpeg hides what it cannot decode, and takes a file that was cut short for a whole one."""
+    end, has_begun = 0.0, False
+    for packet in container.demux():
+        if packet.is_corrupt:
+            raise InputError(f"is damaged or cut short, at {end:.1f} s")
+        if packet.pts is not None:
+            end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+        if packet.stream is not video:
+            continue
+        # A recording of a broadcast begins between two key frames.
+        if has_begun := has_begun or packet.is_keyframe:
+            for frame in video.decode(packet):
+                if frame.is_corrupt or getattr(frame, "decode_error_flags", False):
+                    raise InputError(f"is damaged, at {frame.time or 0:.1f} s")
+                yield frame
+    stated = (container.duration or 0) / av.time_base
+    if container.format.name.startswith(STATE_THEIR_LENGTH) and end + period + SLACK < stated:
+        raise InputError(f"is cut short: it ends at {end:.1f} s of {stated:.1f}")
+
+
+def _orientation(matrix: list[int] | None) -> int:
+    a, b, _, c, d, *_ = matrix or (1, 0, 0, 0, 1)
+    is_turned = abs(b) > abs(a)
+    across, down = (c, b) if is_turned else (a, d)
+    return 4 * is_turned + [[1, 2], [4, 3]][down < 0][across < 0]
+
+
+def _read(path: Path, container: InputContainer) -> Clip:
+    pictures = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
+    if not pictures or pictures[0].codec_context is None:
+        raise InputError("has no video that can be decoded")
+    video, decoder = pictures[0], pictures[0].codec_context
+    decoder.thread_type, decoder.options = "AUTO", {"err_detect": "explode"}
+    rate = as_fraction(video.average_rate or video.guessed_rate) or Fraction(USUAL_RATE)
+    time_base = as_fraction(video.time_base) or 1 / rate
+    decoded = _decoded(container, video, float(1 / rate))
+    if (first := next(decoded, None)) is None:
+        raise InputError("has no frames")
+    check_size(*(size := (first.height, first.width)))
+    encoding, matrix = frames.encoding_of(first), frames.matrix_of(first)
+    if first.side_data.get("DOVI_METADATA") is not None and not encoding.is_hdr:
+        raise InputError("is Dolby Vision with no HDR10 or HLG picture, which cannot be read")
+    turn: Any = first.side_data.get("DISPLAYMATRIX")
+    display_matrix = None if turn is None else np.frombuffer(turn, np.int32).tolist()
+    orientation = _orientation(display_matrix)
+    times: deque[tuple[int, int]] = deque()
+
+    def timed() -> Iterator[av.VideoFrame]:
+        start, duration, period = None, 0, max(round(1 / (rate * time_base)), 1)
+        for frame in chain([first], decoded):
+            stamp = frame.pts
+            if container.format.name == "avi":  # it has times of decoding only
+                stamp = frame.dts and frame.dts - (first.dts or 0)
+            is_sound = stamp is not None and (start is None or stamp > start)
+            start = stamp if is_sound else (start or 0) + duration
+            times.append((start or 0, duration := frame.duration or period))
+            yield frame
+
+    def images() -> Iterator[Any]:
+        with _damage(path):
+            yield from (frames.image_of(frame, size, orientation) for frame in timed())
+
+    def planes() -> Iterator[Planes]:
+        with _damage(path):
+            yield from (Planes(*frames.planes_of(frame, size)) for frame in timed())
+
+    transfer: HdrTransfer = "pq" if is_named(encoding.transfer, "pq") else "hlg"
+    is_usual = encoding.is_hdr and matrix in LUMA_WEIGHTS and not first.format.is_rgb
+    is_usual = is_usual and size[0] % 2 == size[1] % 2 == 0
+    return Clip(
+        path,
+        images(),
+        iter(times.popleft, None),
+        time_base,
+        rate,
+        video.frames or round((container.duration or 0) / av.time_base * rate) or None,
+        encoding.is_hdr,
+        planes() if is_usual else None,
+        Coding(encoding.primaries, transfer, matrix) if is_usual else None,
+        as_fraction(video.sample_aspect_ratio),
+        display_matrix,
+        orientation,
+    )
+
+
+@contextmanager
+def open_video(path: Path) -> Iterator[Clip]:
+    """A file's first video track. Damage is found, and refused, as its frames are drawn."""
+    with open_container(path) as container:
+        with _damage(path):
+            clip = _read(path, container)
+        yield clip

@@ -1,0 +1,119 @@
+"""Carrying a video's sound, subtitles, chapters and tags over to another file."""
+
+import io
+import re
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import av
+from av.container import InputContainer, OutputContainer
+
+from hdrjax.core.errors import InputError
+
+Convert = Callable[[Any], Iterable[Any]]
+"""From one of a track's packets to those that are written. The last is empty."""
+TEXT_CODECS = {"mp4": "mov_text", "mov": "mov_text", "matroska": "ass", "webm": "webvtt"}
+SAMPLE_RATE, BITS_A_CHANNEL = 48_000, 128_000
+"""Of sound that the new file cannot hold as it is."""
+UNPLAYABLE_IN_MP4 = ("pcm", "vorbis")
+"""FFmpeg writes these there, but browsers and phones stay silent."""
+_OF_THE_OLD_FILE = "encoder|.*brand|minor_version|duration|bps|number_of_|_statistics"
+_LOCATION = ".*(location|gps|xyz)"
+
+
+def kept_tags(tags: Mapping[str, str], *, keep_location: bool) -> dict[str, str]:
+    dropped = _OF_THE_OLD_FILE if keep_location else f"{_OF_THE_OLD_FILE}|{_LOCATION}"
+    return {name: text for name, text in tags.items() if not re.match(dropped, name.lower())}
+
+
+def _holds(kind: str, stream: Any) -> bool:
+    """Muxers claim codecs that they then refuse, so the only way to know is to try."""
+    if kind == "mp4" and stream.codec_context.name.startswith(UNPLAYABLE_IN_MP4):
+        return False
+    try:
+        with av.open(io.BytesIO(), "w", kind) as trial:
+            trial.add_stream_from_template(stream)
+            trial.start_encoding()
+    except (av.FFmpegError, ValueError):
+        return False
+    return True
+
+
+def _copied(stream: Any, output: OutputContainer) -> tuple[Any, Convert]:
+    return output.add_stream_from_template(stream), lambda packet: [packet] if packet.size else []
+
+
+def _encoded_sound(stream: Any, output: OutputContainer) -> tuple[Any, Convert]:
+    codec, channels = (
+        "libopus" if output.format.name == "webm" else "aac",
+        stream.codec_context.channels,
+    )
+    target: Any = output.add_stream(codec, SAMPLE_RATE)
+    target.codec_context.layout = f"{channels}c"
+    target.codec_context.bit_rate = BITS_A_CHANNEL * channels
+
+    def convert(packet: Any) -> list[Any]:
+        sounds = [*packet.decode(), *([] if packet.size else [None])]
+        return [new for sound in sounds for new in target.encode(sound)]
+
+    return target, convert
+
+
+def _encoded_text(stream: Any, output: OutputContainer) -> tuple[Any, Convert]:
+    decoder = stream.codec_context
+    if not decoder.codec.text_sub:
+        raise InputError("cannot hold the clip's subtitles, which are pictures; write a .mkv")
+    decoder.open(strict=False)
+    target: Any = output.add_stream(TEXT_CODECS[output.format.name], time_base=stream.time_base)
+    target.codec_context.subtitle_header = decoder.subtitle_header
+
+    def convert(packet: Any) -> list[Any]:
+        if not (subtitle := packet.size and decoder.decode2(packet)):
+            return []
+        new = target.codec_context.encode_subtitle(subtitle)
+        new.pts, new.dts, new.duration = packet.pts, packet.pts, packet.duration
+        new.time_base = packet.time_base
+        return [new]
+
+    return target, convert
+
+
+class Tracks:
+    """All but the video. What the new file cannot hold as it is, is converted."""
+
+    def __init__(
+        self, path: Path, source: InputContainer, output: OutputContainer, *, keep_location: bool
+    ) -> None:
+        self._output, self._targets = output, {}
+        output.metadata.update(kept_tags(source.metadata, keep_location=keep_location))
+        output.set_chapters(source.chapters())
+        for stream in (*source.streams.audio, *source.streams.subtitles):
+            if stream.codec_context is None:
+                notice = (
+                    f"{stream.type} track {stream.index} is of an unknown kind, and is left out"
+                )
+                warnings.warn(f"{path}: {notice}", stacklevel=2)
+                continue
+            encoded = _encoded_sound if stream.type == "audio" else _encoded_text
+            add = _copied if _holds(output.format.name, stream) else encoded
+            target, _ = self._targets[stream.index] = add(stream, output)
+            target.metadata.update(kept_tags(stream.metadata, keep_location=keep_location))
+            target.disposition = stream.disposition
+        for font in source.streams.attachments if output.format.name == "matroska" else ():
+            output.add_stream_from_template(font)
+        # A packet's time tells when to pause, so the video's are read too.
+        self._packets: Iterator[Any] = source.demux()
+        self._reached = -float("inf")
+
+    def copy_until(self, seconds: float) -> None:
+        """Write them in step with the video, so that neither waits in memory."""
+        while self._reached < seconds and (packet := next(self._packets, None)) is not None:
+            if packet.stream.type == "video" and packet.dts is not None:
+                self._reached = float(packet.dts * packet.time_base)
+            if packet.stream.index in self._targets:
+                target, convert = self._targets[packet.stream.index]
+                for new in convert(packet):
+                    new.stream = target
+                    self._output.mux(new)
