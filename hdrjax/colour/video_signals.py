@@ -71,8 +71,8 @@ def _code_table(transfer: HdrTransfer) -> UInt16[np.ndarray, " entries"]:
     return codes.clip(max=TOP).astype(np.uint16)
 
 
-def _look_up(table: np.ndarray, share: Array) -> Array:
-    return take(jnp.asarray(table), settle((share.clip(0, 1) * TOP + 0.5).astype(jnp.int32)))
+def _entry(share: Array) -> Array:
+    return (share.clip(0, 1) * TOP + 0.5).astype(jnp.int32)
 
 
 def light_of(codes: list[Plane], coding: Coding) -> list[Plane]:
@@ -82,7 +82,7 @@ def light_of(codes: list[Plane], coding: Coding) -> list[Plane]:
     """
     (space, transfer, _), (matrix, black) = coding, to_ycbcr(coding.matrix, 10)
     signals = mix(np.linalg.inv(matrix), [x - zero for x, zero in zip(codes, black, strict=True)])
-    light = [settle(_look_up(_light_table(transfer), signal)) for signal in signals]
+    light = [settle(take(jnp.asarray(_light_table(transfer)), _entry(x))) for x in signals]
     if transfer == "hlg":
         (scene,) = mix(primaries.to_xyz(space)[1:2], light)
         light = [_HLG_PEAK * power(scene, bt2100.HLG_GAMMA - 1) * plane for plane in light]
@@ -120,7 +120,7 @@ def _hdr_codes(
     gain /= _light_table(transfer)[-1]
     roots = (jnp.sqrt(jnp.sqrt(jnp.maximum(gain * plane, 0))) for plane in planes)
     levels = bt2100.REFERENCE_WHITE * jnp.stack([rolled.max(), rolled.mean()])
-    return [_look_up(_code_table(transfer), root) for root in roots], levels
+    return [take(jnp.asarray(_code_table(transfer)), settle(_entry(x))) for x in roots], levels
 
 
 def hdr_codes(image: Image, peak: float, transfer: HdrTransfer) -> tuple[Signal, Levels]:

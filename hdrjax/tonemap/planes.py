@@ -61,11 +61,10 @@ def _reduced(planes: Planes, coding: Coding, most: int) -> np.ndarray:
 
 
 def _shown_codes(light: list[Plane], decision: Decision) -> list[Plane]:
-    picture = settle(show(jnp.stack([settle(plane) for plane in light], -1), decision))
+    picture = show(jnp.stack([settle(plane) for plane in light], -1), decision)
     matrix, black = to_ycbcr(REC709_MATRIX, 8)
-    return [
-        x + zero for x, zero in zip(mix(matrix, jnp.unstack(picture, axis=-1)), black, strict=True)
-    ]
+    codes = mix(matrix, [settle(plane) for plane in jnp.unstack(picture, axis=-1)])
+    return [plane + zero for plane, zero in zip(codes, black, strict=True)]
 
 
 @partial(jax.jit, static_argnames="coding")

@@ -115,6 +115,23 @@ def test_a_videos_planes_are_tone_mapped_as_its_pixels_would_be(convert, tmp_pat
     assert abs(error).mean() < 1.2 / 255
 
 
+def test_interlaced_video_loses_its_combs(convert, tmp_path):
+    signals = [np.roll(chart(0.2, 0.7), 8 * n, 1) for n in range(6)]
+    for earlier, later in zip(signals[::2], signals[1::2], strict=True):
+        earlier[1::2] = later[1::2]
+
+    def as_fields(_, video):
+        video.codec_context.options = {"crf": "5", "x264-params": "tff=1"}
+        return []
+
+    source = clips.write(tmp_path / "in.mp4", signals[::2], add=as_fields, is_full=True)
+    frames = clips.decode(convert("reconstruct", source, "out.mp4", *QUICK))
+    assert [frame.time for frame in frames] == pytest.approx([0, 0.04, 0.08])
+    codes = images.to_codes(light_of(frames[1])).astype(int)
+    assert abs(np.diff(codes[8:-8], axis=0)).max() < 20
+    assert codes[48, 48, 1] == pytest.approx(0.2 * 255, abs=2)
+
+
 def with_tracks(output, video):
     video.set_display_rotation(-90)
     output.metadata.update(title="Été", location="+48.8577+002.2950/")

@@ -1,10 +1,13 @@
 """Between PyAV's frames and arrays. FFmpeg does the matrices, the ranges and the chroma."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import av
+import av.filter
 import numpy as np
 from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
@@ -45,6 +48,21 @@ def converted(frame: av.VideoFrame, pixel_format: str, **options: Any) -> av.Vid
     """Setting a conversion up costs more than running it, so each thread keeps its own."""
     kept = vars(_this_thread).setdefault(pixel_format, VideoReformatter())
     return kept.reformat(frame, format=pixel_format, interpolation=ACCURATE, threads=1, **options)
+
+
+def deinterlaced(frames: Iterable[av.VideoFrame], first: av.VideoFrame) -> Iterator[av.VideoFrame]:
+    """A frame for each. The outputs are progressive, so no player would do this later."""
+    graph = av.filter.Graph()
+    source = graph.add_buffer(None, first.width, first.height, first.format, None, first.time_base)
+    fields = graph.add("bwdif", "mode=send_frame:deint=interlaced")
+    graph.link_nodes(source, fields, graph.add("buffersink")).configure()
+    for frame in chain(frames, [None]):
+        graph.push(frame)
+        with suppress(av.BlockingIOError, av.EOFError):
+            while True:
+                whole: Any = graph.pull()
+                whole.colorspace, whole.color_range = first.colorspace, first.color_range
+                yield whole
 
 
 def arrays_of(frame: av.VideoFrame) -> list[np.ndarray]:

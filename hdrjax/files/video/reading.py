@@ -1,12 +1,12 @@
 """Decoding a video file, and refusing one that is damaged."""
 
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import av
 import numpy as np
@@ -21,6 +21,7 @@ from hdrjax.files.disk import blaming
 from hdrjax.files.formats import check_size, recognise
 from hdrjax.files.video import frames
 
+T = TypeVar("T")
 CONTAINERS = "mov,matroska,avi,mpegts,mpeg,asf,flv,ogg,mxf,yuv4mpegpipe"
 """FFmpeg's other formats include playlists, which would have it open other files and addresses."""
 STATE_THEIR_LENGTH = ("mov", "matroska")
@@ -87,7 +88,7 @@ def _orientation(matrix: list[int] | None) -> int:
     return 4 * is_turned + [[1, 2], [4, 3]][down < 0][across < 0]
 
 
-def _read(path: Path, container: InputContainer) -> Clip:
+def _read(path: Path, container: InputContainer, stack: ExitStack) -> Clip:
     pictures = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
     if not pictures or pictures[0].codec_context is None:
         raise InputError("has no video that can be decoded")
@@ -118,26 +119,26 @@ def _read(path: Path, container: InputContainer) -> Clip:
             times.append((start or 0, duration := frame.duration or period))
             yield frame
 
-    def images() -> Iterator[Any]:
+    def each(convert: Callable[[av.VideoFrame], T]) -> Generator[T, None, None]:
+        whole = frames.deinterlaced(timed(), first) if first.interlaced_frame else timed()
         with _damage(path):
-            yield from (frames.image_of(frame, size, orientation) for frame in timed())
+            yield from map(convert, whole)
 
-    def planes() -> Iterator[Planes]:
-        with _damage(path):
-            yield from (Planes(*frames.planes_of(frame, size)) for frame in timed())
+    images = stack.enter_context(closing(each(lambda x: frames.image_of(x, size, orientation))))
+    planes = stack.enter_context(closing(each(lambda x: Planes(*frames.planes_of(x, size)))))
 
     transfer: HdrTransfer = "pq" if is_named(encoding.transfer, "pq") else "hlg"
     is_usual = encoding.is_hdr and matrix in LUMA_WEIGHTS and not first.format.is_rgb
     is_usual = is_usual and size[0] % 2 == size[1] % 2 == 0
     return Clip(
         path,
-        images(),
+        images,
         iter(times.popleft, None),
         time_base,
         rate,
         video.frames or round((container.duration or 0) / av.time_base * rate) or None,
         encoding.is_hdr,
-        planes() if is_usual else None,
+        planes if is_usual else None,
         Coding(encoding.primaries, transfer, matrix) if is_usual else None,
         as_fraction(video.sample_aspect_ratio),
         display_matrix,
@@ -148,7 +149,7 @@ def _read(path: Path, container: InputContainer) -> Clip:
 @contextmanager
 def open_video(path: Path) -> Iterator[Clip]:
     """A file's first video track. Damage is found, and refused, as its frames are drawn."""
-    with open_container(path) as container:
+    with open_container(path) as container, ExitStack() as stack:
         with _damage(path):
-            clip = _read(path, container)
+            clip = _read(path, container, stack)
         yield clip
