@@ -12,6 +12,7 @@ from clips import BT2020, MILLISECOND, PQ_TAGS, bands, chart, lamp, signal_of, v
 
 import hdrjax
 from hdrjax.colour import bt2100, primaries
+from hdrjax.files.video.reading import open_video
 
 QUICK = ("--speed", "fastest", "--crf", 4)
 REINHARD = ("--operator", "reinhard")
@@ -75,18 +76,15 @@ def test_hdr10_keeps_the_look_raises_highlights_and_states_its_light(
         {"weights": BT2020, "colorspace": 9},
     ],
 )
-def test_range_and_matrix_are_read_from_the_stream(convert, tmp_path, stored):
+def test_range_and_matrix_are_read_from_the_stream(tmp_path, stored):
     source = clips.write(tmp_path / "in.mkv", [chart(*COLOURS[:3] / 255, 1)], **stored)
-    (path,) = convert("reconstruct", source, "frames/", "--response", "srgb").iterdir()
-    light = bands(hdrjax.read_hdr(path))
-    assert path.name == "in_000001.exr"
+    with open_video(source) as clip:
+        light = bands(next(clip.images).linear())
     np.testing.assert_allclose(images.to_codes(light[:3]), COLOURS[:3], atol=1)
-    assert light[3].min() >= 0.999
+    assert light[3].min() > 0.999
 
 
 def test_a_large_untagged_clip_is_bt709_and_a_stated_curve_is_undone(tmp_path):
-    from hdrjax.files.video.reading import open_video
-
     signal = np.broadcast_to(COLOURS[1] / 255, (16, 1280, 3))
     with open_video(clips.write(tmp_path / "in.mp4", [signal], color_trc=5)) as clip:
         light = next(clip.images).linear()
@@ -271,3 +269,6 @@ def test_frames_are_replaced_only_when_asked_and_none_is_left_over(command, tmp_
         source = clips.write(tmp_path / "in.mp4", [SIGNAL] * count)
         assert command("reconstruct", source, "-o", out, *options)[0] == status
     assert sorted(path.name for path in out.iterdir()) == ["in_000001.exr", "in_000002.exr"]
+    with open_video(source) as clip:
+        wanted = hdrjax.reconstruct(next(clip.images).pixels)
+    np.testing.assert_allclose(hdrjax.read_hdr(out / "in_000001.exr"), wanted, rtol=2e-3)
