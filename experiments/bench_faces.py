@@ -9,8 +9,8 @@ import numpy as np
 from timing import once, print_hardware, print_header, print_row
 
 import hdrjax
+from hdrjax.colour.on_host import as_rgb, resized
 from hdrjax.faces import detectors, renderings
-from hdrjax.files.formats import as_rgb, resized
 from hdrjax.files.reading import read_rec709
 
 PAPERS_RENDERINGS = 398 * 25

@@ -9,9 +9,9 @@ import numpy as np
 from timing import once, print_hardware, print_header, print_row, typical
 
 import hdrjax
+from hdrjax.colour.on_host import as_rgb, resized
 from hdrjax.faces.renderings import expose
 from hdrjax.faces.scores import as_boxes, overlaps
-from hdrjax.files.formats import as_rgb, resized
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

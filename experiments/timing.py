@@ -16,7 +16,7 @@ import numpy as np
 from jaxtyping import Float
 
 import hdrjax
-from hdrjax.files.formats import as_rgb, resized
+from hdrjax.colour.on_host import as_rgb, resized
 
 T = TypeVar("T")
 

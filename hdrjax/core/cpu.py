@@ -13,7 +13,7 @@ from jax.experimental.layout import Layout, with_layout_constraint
 from jaxtyping import Array, Float
 
 T = TypeVar("T")
-Batch = Float[Array, "1 height width features"]
+Features = Float[Array, "1 height width features"]
 Kernel = Float[Array, "3 3 inputs outputs"]
 CACHE_LINE = 64
 
@@ -43,12 +43,14 @@ def settle(values: Array) -> Array:
     return jax.lax.platform_dependent(values, cpu=_keep, default=lambda same: same)
 
 
-def _convolve(x: Batch, kernel: Kernel, gap: int) -> Batch:
+def _convolve(x: Features, kernel: Kernel, gap: int) -> Features:
     layout = ("NHWC", "HWIO", "NHWC")
     return jax.lax.conv_general_dilated(x, kernel, (1, 1), "SAME", None, (gap, gap), layout)
 
 
-def _convolve_back(gap: int, inputs: tuple[Batch, Kernel], slope: Batch) -> tuple[Batch, Kernel]:
+def _convolve_back(
+    gap: int, inputs: tuple[Features, Kernel], slope: Features
+) -> tuple[Features, Kernel]:
     (x, kernel), (_, height, width, _) = inputs, slope.shape
     padded = jnp.pad(slope, ((0, 0), (gap, gap), (gap, gap), (0, 0)))
     shifts = [padded[:, i * gap :, j * gap :][:, :height, :width] for i, j in np.ndindex(3, 3)]
@@ -61,7 +63,7 @@ _by_products = jax.custom_vjp(_convolve, nondiff_argnums=(2,))
 _by_products.defvjp(lambda x, kernel, gap: (_convolve(x, kernel, gap), (x, kernel)), _convolve_back)
 
 
-def dilated_convolution(x: Batch, kernel: Kernel, *_: Any, **options: Any) -> Batch:
+def dilated_convolution(x: Features, kernel: Kernel, *_: Any, **options: Any) -> Features:
     """A padded 3 x 3 convolution, as the `conv_general_dilated` of a Flax `Conv`.
 
     Inside a loop on a CPU, XLA's own gradient is forty times slower than two matrix products.

@@ -39,7 +39,8 @@ TILE_WORKERS = 3
 SMALL = 2**16
 """Images of up to so many pixels get a compilation of their own, with less padding."""
 PROGRAMS = 64
-"""How many whole-image programs are kept. Each holds megabytes, and hundreds of memory maps."""
+"""How many whole-image programs, and sizes, are kept. Each holds hundreds of memory maps."""
+_sizes_seen: set[tuple[int, ...]] = set()
 
 
 def _is_on_host(images: Images, others: Tree) -> bool:
@@ -112,6 +113,18 @@ def _program(
     return jax.jit(program)
 
 
+def _note_size(size: tuple[int, ...]) -> None:
+    """Keep memory flat over any number of sizes.
+
+    Freeing a program leaves JAX's trace of every step of it, which is 3 MB for HDR-VDP. JAX can
+    only forget all its compilations at once.
+    """
+    if size not in _sizes_seen and len(_sizes_seen) >= PROGRAMS:
+        _sizes_seen.clear()
+        jax.clear_caches()
+    _sizes_seen.add(size)
+
+
 def run_whole(
     function: Callable[..., T],
     batched: tuple[Tree, ...],
@@ -129,6 +142,7 @@ def run_whole(
     shape = batched[0].shape
     kind = (shape, jax.tree.structure((batched, shared)))
     axes = max(len(shape) - 3, 0) if batch_axes is None else batch_axes
+    _note_size(shape[axes:])
     return _program(function, tuple(options.items()), axes, kind)(batched, shared)
 
 

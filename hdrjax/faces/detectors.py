@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from hdrjax import __version__
+from hdrjax.colour.on_host import as_rgb
 from hdrjax.core.errors import InputError, unknown
 from hdrjax.faces.scores import Detections, Picture, as_boxes
 from hdrjax.files.disk import PathLike, blaming, decoding, digest
-from hdrjax.files.formats import as_rgb
 
 Detect = Callable[[Picture], Detections]
 

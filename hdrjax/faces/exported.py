@@ -8,10 +8,10 @@ import numpy as np
 import onnxruntime
 from jaxtyping import Float
 
+from hdrjax.colour.on_host import as_rgb
 from hdrjax.core.errors import InputError
 from hdrjax.faces.scores import Boxes, Detections, Picture
 from hdrjax.faces.suppression import survivors
-from hdrjax.files.formats import as_rgb
 
 LEAST_SCORE = 0.5
 ANCHORS = {

@@ -15,7 +15,7 @@ from hdrjax.colour.on_host import Codes
 from hdrjax.core.errors import InputError
 from hdrjax.files import bitmaps, formats, gain_map_tags, metadata
 from hdrjax.files.disk import decoding
-from hdrjax.files.heif_items import XMP_TYPE, Heif, Item, assemble, parse
+from hdrjax.files.heif_items import XMP_TYPE, Heif, HeifItem, assemble, parse
 from hdrjax.files.xmp import Xmp
 
 _TURNS = (b"irot", b"imir")
@@ -118,7 +118,7 @@ def _decode(heif: Heif, name: int) -> tuple[Codes, Codes | None, int]:
     return colours, alpha, bits
 
 
-def _turned(samples: Codes, item: Item) -> Codes:
+def _turned(samples: Codes, item: HeifItem) -> Codes:
     for kind, body, _ in item.properties:
         if kind in _TURNS:
             value = int.from_bytes(body[:1])

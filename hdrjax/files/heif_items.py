@@ -23,7 +23,7 @@ class Property(NamedTuple):
 
 
 @dataclasses.dataclass
-class Item:
+class HeifItem:
     kind: bytes
     data: bytes = b""
     content_type: bytes = b""
@@ -39,9 +39,9 @@ class Item:
 class Heif(NamedTuple):
     brands: bytes
     main: int
-    items: dict[int, Item]
+    items: dict[int, HeifItem]
 
-    def referring_to(self, target: int, how: bytes) -> dict[int, Item]:
+    def referring_to(self, target: int, how: bytes) -> dict[int, HeifItem]:
         return {n: item for n, item in self.items.items() if target in item.references.get(how, ())}
 
 
@@ -62,12 +62,12 @@ def _boxes(content: bytes | memoryview) -> Iterator[tuple[bytes, memoryview]]:
         view = view[max(size, start) :]
 
 
-def _read_data(items: dict[int, Item], places: _Fields, sources: tuple[bytes, bytes]) -> None:
+def _read_data(items: dict[int, HeifItem], places: _Fields, sources: tuple[bytes, bytes]) -> None:
     version, sizes = places.number(4) >> 24, places.number(2)
     offset_size, length_size, base_size, index_size = (sizes >> at & 15 for at in (12, 8, 4, 0))
     name_size, budget = 2 if version < 2 else 4, len(sources[0]) + SHARED_BYTES
     for _ in range(places.number(name_size)):
-        item = items.get(places.number(name_size), Item(b""))
+        item = items.get(places.number(name_size), HeifItem(b""))
         source, _ = sources[bool(version and places.number(2) & 15)], places.number(2)
         base, extents = places.number(base_size), []
         for _ in range(places.number(2)):
@@ -80,14 +80,14 @@ def _read_data(items: dict[int, Item], places: _Fields, sources: tuple[bytes, by
         item.data = b"".join(extents)
 
 
-def _read_properties(items: dict[int, Item], content: memoryview) -> None:
+def _read_properties(items: dict[int, HeifItem], content: memoryview) -> None:
     boxes = list(_boxes(content))
     listed = [(kind, bytes(body)) for kind, body in _boxes(dict(boxes).get(b"ipco", b""))]
     for links in (_Fields(body) for kind, body in boxes if kind == b"ipma"):
         version, flags = divmod(links.number(4), 2**24)
         size = 1 + flags % 2
         for _ in range(links.number(4)):
-            item = items.get(links.number(4 if version else 2), Item(b""))
+            item = items.get(links.number(4 if version else 2), HeifItem(b""))
             for _ in range(links.number(1)):
                 is_essential, index = divmod(links.number(size), 2 ** (8 * size - 1))
                 if 0 < index <= len(listed):
@@ -104,13 +104,13 @@ def parse(content: bytes) -> Heif:
     for _, body in _boxes(meta[b"iinf"][8 if any(meta[b"iinf"][:1]) else 6 :]):
         fields = _Fields(body)
         name, _ = fields.number(4 if fields.number(4) >> 24 > 2 else 2), fields.number(2)
-        items[name] = Item(fields.read(4), content_type=fields.read().partition(b"\0")[2])
+        items[name] = HeifItem(fields.read(4), content_type=fields.read().partition(b"\0")[2])
     _read_data(items, _Fields(meta[b"iloc"]), (content, bytes(meta.get(b"idat", b""))))
     _read_properties(items, meta[b"iprp"])
     references = meta.get(b"iref", b"")
     for how, body in _boxes(references[4:]):
         fields, size = _Fields(body), 4 if references[0] else 2
-        item = items.get(fields.number(size), Item(b""))
+        item = items.get(fields.number(size), HeifItem(b""))
         targets = [fields.number(size) for _ in range(fields.number(2))]
         item.references.setdefault(how, []).extend(each for each in targets if each in items)
     if (main := int.from_bytes(meta[b"pitm"][4:])) not in items:

@@ -18,7 +18,7 @@ from hdrjax.core import executor
 from hdrjax.core.threads import cores
 from hdrjax.files import heif_items, jpeg, metadata
 from hdrjax.files.formats import JPEG_SUFFIXES
-from hdrjax.files.heif_items import Item, Property
+from hdrjax.files.heif_items import HeifItem, Property
 
 SUFFIXES = (*JPEG_SUFFIXES, ".avif")
 MOST_HEADROOM = float(np.log2(PQ_PEAK / REFERENCE_WHITE))
@@ -120,7 +120,10 @@ def pq_avif(image: Image, headroom: float | None, *, keep_location: bool) -> byt
     heif.items[heif.main].properties.append(levels)
     exif = metadata.exif_for(image, keep_location=keep_location)
     xmp = metadata.xmp_for(image, keep_location=keep_location).packet()
-    for item in (Item(b"Exif", exif and bytes(4) + exif), Item(b"mime", xmp, heif_items.XMP_TYPE)):
+    for item in (
+        HeifItem(b"Exif", exif and bytes(4) + exif),
+        HeifItem(b"mime", xmp, heif_items.XMP_TYPE),
+    ):
         if item.data:
             item.references[b"cdsc"] = [heif.main]
             heif.items[max(heif.items) + 1] = item

@@ -15,7 +15,6 @@ from hdrjax.metrics.pairs import (
     as_pair,
     check_shapes,
     infinite_to_nan,
-    note_size,
 )
 
 ROUNDED_PQ = PQ(78.8438, 0.1593, 0.8359, 18.8516, 18.6875)
@@ -37,7 +36,6 @@ def stretch_percentiles(image: ArrayLike) -> Float[Array, "..."]:
     """
     images = as_array(image, "the image")
     check_shapes(images.shape, images.shape)
-    note_size(images.shape)
     return run_whole(_stretch, (images,))
 
 

@@ -22,7 +22,6 @@ from hdrjax.metrics.pairs import (
     as_pair,
     check_shapes,
     infinite_to_nan,
-    note_size,
 )
 from hdrjax.metrics.vision import checked_ppd
 
@@ -164,7 +163,6 @@ def cvvdp(
             raise InputError("the clips differ in length")
         check_shapes(clips[0].shape[1:], clips[1].shape[1:], SMALLEST)
         if len(clips[0]) and any(isinstance(clip, jax.Array) for clip in clips):
-            note_size(clips[0].shape)
             axes = max(clips[0].ndim - 4, 0)
             batched = tuple(jnp.moveaxis(clip, 0, axes) if axes else clip for clip in clips)
             return run_whole(_of_clip, batched, batch_axes=axes, ppd=ppd, fps=float(fps))

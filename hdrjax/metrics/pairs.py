@@ -3,7 +3,6 @@
 from collections.abc import Callable, Hashable
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
@@ -14,21 +13,6 @@ from hdrjax.core.shapes import as_array, with_channels
 
 ImageArray = Float[Array, "height width channels"]
 Scores = Float[Array, "*batch"]
-MOST_SIZES = 64
-"""After so many sizes of image, JAX's caches are emptied."""
-_sizes_seen: set[tuple[int, ...]] = set()
-
-
-def note_size(shape: tuple[int, ...]) -> None:
-    """Keep memory flat over any number of sizes.
-
-    The executor frees old programs, but JAX itself keeps the trace of every step of them, which is
-    3 MB for each size of HDR-VDP. It can only forget all its compilations at once.
-    """
-    if shape not in _sizes_seen and len(_sizes_seen) >= MOST_SIZES:
-        _sizes_seen.clear()
-        jax.clear_caches()
-    _sizes_seen.add(shape)
 
 
 def check_shapes(test: tuple[int, ...], reference: tuple[int, ...], smallest: int = 1) -> None:
@@ -47,7 +31,6 @@ def as_pair(test: Any, reference: Any, smallest: int = 1) -> tuple[Any, Any]:
     """A user's two images or batches, checked, as NumPy or JAX arrays."""
     test, reference = as_array(test, "the test image"), as_array(reference, "the reference")
     check_shapes(test.shape, reference.shape, smallest)
-    note_size(test.shape)
     return test, reference
 
 

@@ -5,9 +5,8 @@ from typing import Literal
 import numpy as np
 
 from hdrjax import tonemap
-from hdrjax.colour.on_host import Pixels, to_8_bits
+from hdrjax.colour.on_host import Pixels, as_rgb, resized, to_8_bits
 from hdrjax.core.threads import in_threads
-from hdrjax.files.formats import as_rgb, resized
 from hdrjax.metrics.tone_mapped import SMALLEST, tmqi
 from hdrjax.reports.sheets import Picture, fit, sheet
 

@@ -15,7 +15,7 @@ from hdrjax.core.tiling import Place, Tiling
 from hdrjax.tonemap.exposure import Pixels, as_picture, in_nits, log_mean, own_light, scale_for
 from hdrjax.tonemap.operator import Operator, Surroundings, Values
 from hdrjax.tonemap.parts import BRIGHTEST, DARKEST, LARGEST
-from hdrjax.tonemap.scene import LONGEST_ROW, Range, Samples, in_order, supported_range, within
+from hdrjax.tonemap.scene import LONGEST_ROW, Range, SampleGrid, in_order, supported_range, within
 
 Options = tuple[tuple[str, Any], ...]
 """Those that are not arrays. A program is compiled for their values."""
@@ -73,7 +73,7 @@ def _surroundings_of_samples(image: Pixels, ends: Range, surroundings: Surroundi
 
 @partial(jax.jit, static_argnames=("operator", "options"))
 def _decide_on_grid(
-    samples: Samples,
+    samples: SampleGrid,
     ends: Range | None,
     around: Array | None,
     scale: Any,
@@ -105,7 +105,7 @@ def decide(
         around = operator.surroundings and _surroundings_of_samples(
             image, ends, operator.surroundings
         )
-    samples = Samples(executor.of_one_shape(grid, image), *grid.shape[:2])  # padding is black
+    samples = SampleGrid(executor.of_one_shape(grid, image), *grid.shape[:2])  # padding is black
     return _decide_on_grid(samples, ends, around, scale, arrays, operator, options)
 
 

@@ -44,7 +44,7 @@ SETTLED, MOST_ROUNDS = 0.01, 30
 ADMM_STEPS, ADMM_STIFFNESS, PROJECTIONS = 150, 0.03, 4
 """Of each round's solver. The stiffness is a share of the mean curvature."""
 
-Counts = Float[Array, "bands nodes contrasts"]
+ContrastCounts = Float[Array, "bands nodes contrasts"]
 Rises = Float[Array, " segments"]
 _NODE = np.arange(NODES)[:, None]
 FIRST, LAST = (
@@ -55,8 +55,8 @@ UP_TO = np.tri(NODES - 1, NODES, dtype=np.float32)
 """For each segment, the nodes at or below its start."""
 
 
-class Problem(NamedTuple):
-    counts: Counts
+class CurveProblem(NamedTuple):
+    counts: ContrastCounts
     wanted: Float[Array, "bands 1 contrasts"]
     """The response to each contrast in the scene."""
     used: Rises
@@ -76,7 +76,7 @@ def _blurs(logs: Plane) -> Float[Array, "height width bands"]:
     return jnp.stack(planes[1:], -1)
 
 
-def _count_contrasts(scene: Statistics, lowest: Scalar) -> Counts:
+def _count_contrasts(scene: Statistics, lowest: Scalar) -> ContrastCounts:
     """Each pixel is shared between its nearest nodes and steps, so the counts are continuous."""
     backgrounds = jnp.asarray(scene.surroundings)
     contrast = jnp.dstack([jnp.log10(scene.light), backgrounds[..., :-1]]) - backgrounds
@@ -149,7 +149,7 @@ def _levels(rises: Rises, white: Scalar) -> Float[Array, " nodes"]:
     return white - jnp.sum(rises * UP_TO.T, 1)
 
 
-def _improve(rises: Rises, problem: Problem) -> tuple[Rises, Scalar]:
+def _improve(rises: Rises, problem: CurveProblem) -> tuple[Rises, Scalar]:
     """Take the response as linear about this curve, and solve the paper's quadratic programme."""
     counts, wanted, used, black, white = problem
     levels = _levels(rises, white)
@@ -162,12 +162,12 @@ def _improve(rises: Rises, problem: Problem) -> tuple[Rises, Scalar]:
     return new, exceeds(abs(new - rises).max(), SETTLED)
 
 
-def _curve(counts: Counts, enhancement: float, black: Scalar, white: Scalar) -> Array:
+def _curve(counts: ContrastCounts, enhancement: float, black: Scalar, white: Scalar) -> Array:
     used = jnp.minimum(jnp.diagonal(_spanning(counts.sum(0))), 1)
     contrasts = enhancement * STEP * jnp.abs(CONTRASTS)
     wanted = _response(contrasts, _sensitivity(jnp.array(SCENE_ADAPTATION)))
     even = used * (white - black) / jnp.maximum(used.sum(), 1)
-    problem = Problem(counts, wanted, used, black, white)
+    problem = CurveProblem(counts, wanted, used, black, white)
     return _levels(repeat(_improve, MOST_ROUNDS, even, problem), white)
 
 

@@ -29,7 +29,7 @@ ARTICULATED = 0.33
 SPECK = 1e-6
 """Of a pixel, or of a weight. It keeps an empty framework's sums from being 0 over 0."""
 Centroids = Float[Array, " frameworks"]
-Sums = tuple[Plane, Plane]
+WeightedWhites = tuple[Plane, Plane]
 """Of the frameworks' weighted whites, and of their weights."""
 
 
@@ -114,7 +114,7 @@ def krawczyk(rgb: Rgb, *, anchor: Fraction = 0.95) -> Rgb:
     articulation = 1 + SPECK - jnp.exp(-0.5 * (ranges / ARTICULATED) ** 2)
     gap = _widest_gap(centroids)
 
-    def add(sums: Sums, framework: Array) -> Sums:
+    def add(sums: WeightedWhites, framework: Array) -> WeightedWhites:
         centroid, white, say = framework
 
         def membership(values: Array) -> Array:
@@ -127,7 +127,7 @@ def krawczyk(rgb: Rgb, *, anchor: Fraction = 0.95) -> Rgb:
         weight = (say * smooth + SPECK**2) * (centroid < UNUSED)
         return sums[0] + weight * white, sums[1] + weight
 
-    def add_if_used(sums: Sums, framework: Array) -> tuple[Sums, None]:
+    def add_if_used(sums: WeightedWhites, framework: Array) -> tuple[WeightedWhites, None]:
         needed = for_any_image(framework[0] < UNUSED)
         return jax.lax.cond(needed, add, lambda same, _: same, sums, framework), None
 

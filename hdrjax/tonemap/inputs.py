@@ -20,7 +20,7 @@ LEAST_KEPT = 0.1
 """Only noise gives up more of its saturation."""
 
 
-class Input(NamedTuple):
+class HdrInput(NamedTuple):
     light: Any
     """With nothing left of hidden pixels."""
     finish: Callable[[Any], Any]
@@ -51,11 +51,11 @@ def _in_own_gamut(picture: Pixels, light: Pixels, space: Chromaticities) -> dict
     return {"pixels": picture, "primaries": REC709}
 
 
-def unpack(hdr: Any) -> Input:
+def unpack(hdr: Any) -> HdrInput:
     """An array or an `Image`, ready for an operator."""
     if not isinstance(hdr, Image):
         array = as_array(hdr, "the image")
-        return Input(
+        return HdrInput(
             alpha.without_alpha(array),
             lambda picture: jax.device_put(alpha.with_alpha_of(array, picture)),
         )
@@ -67,4 +67,4 @@ def unpack(hdr: Any) -> Input:
         kept = Image(**shown, alpha=image.alpha, projection=image.projection, metadata=hdr.metadata)
         return kept.replace(pixels=alpha.cleared(kept, kept.pixels))
 
-    return Input(gamut.convert(light, image.primaries), finish, image.white_luminance)
+    return HdrInput(gamut.convert(light, image.primaries), finish, image.white_luminance)

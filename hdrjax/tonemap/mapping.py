@@ -16,12 +16,12 @@ from hdrjax.core.shapes import check_batch, with_channels
 from hdrjax.tonemap import decisions
 from hdrjax.tonemap.catalogue import Choice, checked_options, find
 from hdrjax.tonemap.decisions import Decision
-from hdrjax.tonemap.inputs import Input, unpack
+from hdrjax.tonemap.inputs import HdrInput, unpack
 from hdrjax.tonemap.operator import Operator
 
 T = TypeVar("T")
 Scale = float | Array | Literal["auto"] | None
-Picture = Float[Array, "..."]
+ShownArray = Float[Array, "..."]
 
 
 def _images(pixels: Any, operator: Operator) -> executor.Images:
@@ -35,7 +35,11 @@ def _images(pixels: Any, operator: Operator) -> executor.Images:
 
 
 def _for_each_image(
-    function: Callable[..., T], taken: Input, choice: Choice, scale: Scale, options: dict[str, Any]
+    function: Callable[..., T],
+    taken: HdrInput,
+    choice: Choice,
+    scale: Scale,
+    options: dict[str, Any],
 ) -> T:
     operator, bound = find(choice)
     options = checked_options(operator, bound | options)
@@ -66,10 +70,10 @@ def tone_map(
 @overload
 def tone_map(
     hdr: ArrayLike, operator: Choice = ..., *, scale: Scale = ..., **options: Any
-) -> Picture: ...
+) -> ShownArray: ...
 def tone_map(
     hdr: ArrayLike | Image, operator: Choice = "mantiuk08", *, scale: Scale = None, **options: Any
-) -> Picture | Image:
+) -> ShownArray | Image:
     """Turn a linear HDR image into display-encoded floats in [0, 1], of the same shape.
 
     Args:
@@ -99,8 +103,8 @@ def decide(
 @overload
 def apply(hdr: Image, decision: Decision) -> Image: ...
 @overload
-def apply(hdr: ArrayLike, decision: Decision) -> Picture: ...
-def apply(hdr: ArrayLike | Image, decision: Decision) -> Picture | Image:
+def apply(hdr: ArrayLike, decision: Decision) -> ShownArray: ...
+def apply(hdr: ArrayLike | Image, decision: Decision) -> ShownArray | Image:
     """The second half of `tone_map`. For a batch, the decision has the same first axes."""
     taken = unpack(hdr)
     images = _images(taken.light, decision.operator)

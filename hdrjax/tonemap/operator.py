@@ -13,7 +13,7 @@ from hdrjax.core.shapes import Plane
 from hdrjax.core.statistics import sample
 from hdrjax.tonemap.exposure import log_mean
 from hdrjax.tonemap.parts import Rgb, light_of
-from hdrjax.tonemap.scene import Samples, extremes, within
+from hdrjax.tonemap.scene import SampleGrid, extremes, within
 
 Values = dict[str, Any]
 """What a global operator has decided: arrays, by the names of its `apply`'s arguments."""
@@ -79,7 +79,7 @@ class Operator:
         scene = within(grid, darkest, brightest)._replace(
             log_mean=log_mean(grid),
             surroundings=blurs and sample(blurs.filter(jnp.log10(light.clip(darkest, brightest)))),
-            samples=Samples(sample(rgb), *grid.shape),
+            samples=SampleGrid(sample(rgb), *grid.shape),
         )
         return self.apply(rgb, **self.decide(scene, **options))
 

@@ -34,7 +34,7 @@ Length = int | Array
 Range = tuple[Scalar, Scalar]
 
 
-class Samples(NamedTuple):
+class SampleGrid(NamedTuple):
     """A global operator's grid of pixels as they are, and its size without padding."""
 
     rgb: Rgb
@@ -57,7 +57,7 @@ class Statistics(NamedTuple):
     """The mean natural logarithm."""
     surroundings: Float[Array, "height width planes"] | None = None
     """What a global operator's `surroundings` gives at those pixels."""
-    samples: Samples | None = None
+    samples: SampleGrid | None = None
 
     @property
     def key(self) -> Scalar:

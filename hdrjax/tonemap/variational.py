@@ -37,7 +37,7 @@ LEVELS, CELLS_PER_SIGMA, MOST_CELLS, LEAST_CELL = 64, 4, 128, 4
 """The grid is fine enough to hold a smooth curve and a wide blur, and small whatever the image."""
 
 
-class Problem(NamedTuple):
+class ContrastProblem(NamedTuple):
     counts: Cells
     around: Cells
     """The share of each level among a cell's neighbours."""
@@ -45,7 +45,7 @@ class Problem(NamedTuple):
     """What the descent is drawn to, apart from contrast."""
 
 
-def _descend(values: Cells, problem: Problem) -> tuple[Cells, Scalar]:
+def _descend(values: Cells, problem: ContrastProblem) -> tuple[Cells, Scalar]:
     counts, around, anchor = problem
     powers = settle(jnp.stack([(values - 0.5) ** k for k in range(len(EXPANSION))]))
     moments = jnp.einsum("kyxl,yxl->kyx", powers, around, precision="highest")
@@ -67,7 +67,7 @@ def _enhance_contrast(start: Plane, surround: float) -> Plane:
     around = jax.vmap(partial(gaussian, sigma=sigma / cell), -1, -1)(counts)
     around /= around.sum(-1, keepdims=True) + TRACE
     mean = jnp.sum(counts * first) / counts.sum()
-    problem = Problem(counts, around, first + TO_THE_MEAN * mean)
+    problem = ContrastProblem(counts, around, first + TO_THE_MEAN * mean)
     return grid.read(repeat(_descend, MOST_STEPS, first, problem))
 
 

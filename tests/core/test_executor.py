@@ -74,6 +74,16 @@ def test_constants_are_tiled_inside_jit():
     assert jax.jit(lambda: executor.map_pixels(jnp.multiply, image, 2).sum())() == 24
 
 
+def test_jax_is_made_to_forget_only_after_many_sizes(monkeypatch):
+    forgotten = []
+    monkeypatch.setattr(executor, "_sizes_seen", set())
+    monkeypatch.setattr(executor, "PROGRAMS", 3)
+    monkeypatch.setattr(jax, "clear_caches", lambda: forgotten.append(width))
+    for width in [1, 2, 3, 1, 2, 3, 4, 5]:
+        executor.run_whole(jnp.sum, (np.ones((1, width, 1)),))
+    assert forgotten == [4]
+
+
 def test_threads_keep_order_draw_lazily_and_do_not_nest():
     drawn = []
 

@@ -13,7 +13,7 @@ import pytest
 import hdrjax
 from hdrjax.colour import gain_maps
 from hdrjax.files import heif_items
-from hdrjax.files.heif_items import Item, Property
+from hdrjax.files.heif_items import HeifItem, Property
 
 PHOTO = np.full((32, 128, 3), (200, 150, 100), np.uint8)
 MAP = np.uint8([[0, 85, 170, 255]]).repeat(16, 0).repeat(16, 1)
@@ -71,11 +71,11 @@ def with_map(codec, kind=None):
         photo.items[50].properties.append(Property(b"auxC", bytes(4) + kind + b"\0"))
         photo.items[50].references[b"auxl"] = [photo.main]
     if kind == APPLE_NAME:
-        tags = Item(b"Exif", b"\0\0\0\6" + apple_exif(), references={b"cdsc": [photo.main]})
+        tags = HeifItem(b"Exif", b"\0\0\0\6" + apple_exif(), references={b"cdsc": [photo.main]})
     elif kind:
-        tags = Item(b"mime", ADOBE, heif_items.XMP_TYPE, references={b"cdsc": [50]})
+        tags = HeifItem(b"mime", ADOBE, heif_items.XMP_TYPE, references={b"cdsc": [50]})
     else:
-        tags = Item(b"tmap", b"\0" + ISO, references={b"dimg": [photo.main, 50]})
+        tags = HeifItem(b"tmap", b"\0" + ISO, references={b"dimg": [photo.main, 50]})
     photo.items[51] = tags
     return heif_items.assemble(photo)
 

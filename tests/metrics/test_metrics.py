@@ -16,7 +16,6 @@ from hdrjax import InputError, metrics
 from hdrjax.colour.transfer import encode_pu21
 from hdrjax.core import executor
 from hdrjax.core.statistics import order_statistics
-from hdrjax.metrics import pairs
 
 SCENE = 200 * images.scene(19, 21)
 CODES, OTHER_CODES = (images.photo(19, 21, seed) for seed in (0, 1))
@@ -86,15 +85,6 @@ def test_the_programs_of_old_sizes_are_freed(monkeypatch):
 
     full = run([1, 2])
     assert run([3, 4, 5]) <= full
-
-
-def test_jax_is_made_to_forget_only_after_many_sizes(monkeypatch):
-    forgotten = []
-    monkeypatch.setattr(pairs, "_sizes_seen", set())
-    monkeypatch.setattr(jax, "clear_caches", lambda: forgotten.append(width))
-    for width in [*range(1, pairs.MOST_SIZES + 1)] * 2 + [99, 100]:
-        pairs.as_pair(*np.ones((2, 1, width)))
-    assert forgotten == [99]
 
 
 def test_a_long_clip_is_held_a_few_frames_at_a_time():
