@@ -16,8 +16,8 @@ from hdrjax.reconstruction import (
     running_maximum,
     savitzky_golay,
 )
+from hdrjax.reconstruction.paper.encoding import encode
 from hdrjax.reconstruction.paper.expansion import CODES
-from hdrjax.reconstruction.paper.model import encode
 
 GREEN = np.s_[..., 1:2]
 

@@ -8,9 +8,9 @@ import numpy as np
 from jaxtyping import Float, Int
 from numpy.lib.stride_tricks import sliding_window_view
 
+from hdrjax.colour.on_host import as_rgb, resized
 from hdrjax.core.errors import InputError, first_few
 from hdrjax.data.layouts import Item
-from hdrjax.files.formats import as_rgb, resized
 from hdrjax.files.spreadsheets import read_lines
 
 CELLS = 16

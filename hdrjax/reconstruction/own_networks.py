@@ -27,7 +27,7 @@ def checked_networks(networks: Networks | None) -> Networks:
     return FrozenDict(networks or {})
 
 
-def _mode(module: nn.Module, training: bool) -> dict[str, bool]:
+def _mode(module: nn.Module, training: bool) -> dict[str, Any]:
     return {"training": training} if "training" in inspect.signature(module).parameters else {}
 
 

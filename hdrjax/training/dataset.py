@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 from jaxtyping import Float, UInt8
 
+from hdrjax.colour.on_host import Pixels, as_rgb, resized
 from hdrjax.core.errors import InputError
 from hdrjax.data import scenes
 from hdrjax.data.camera import WINDOW_ANGLE, Pair, Window
 from hdrjax.data.layouts import Item, read_pair
 from hdrjax.files.disk import atomic, blaming
-from hdrjax.files.formats import as_rgb, resized
 from hdrjax.files.reading import read_hdr
 from hdrjax.reconstruction.default.samples import sample_grid
 from hdrjax.training import devices
@@ -25,8 +25,6 @@ WINDOW = WINDOW_ANGLE / np.pi
 SMALLEST = 8
 READERS = 4
 """How many small files are decoded at once."""
-
-Pixels = Float[np.ndarray, "height width 3"]
 
 
 def _usable(scene: Pixels, path: Path) -> Pixels:

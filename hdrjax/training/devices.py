@@ -10,12 +10,12 @@ from jax.experimental import multihost_utils
 from tqdm.auto import tqdm
 
 from hdrjax.core.errors import InputError, first_few
+from hdrjax.core.executor import Tree
 from hdrjax.core.threads import in_threads
 from hdrjax.training import slurm, stopping
 
 T = TypeVar("T")
 AXIS = "devices"
-Tree = Any
 
 
 def join_hosts(coordinator: str | None, processes: int | None, process_id: int | None) -> None:

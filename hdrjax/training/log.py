@@ -69,7 +69,8 @@ class Log:
         self.say(f"{stage} step {step}: validation error {error:.4g}, without it {baseline:.4g}")
         self.record(stage, step, error=error, baseline=baseline)
         if self._events and self.sample is not None:
-            strip = exposure_strip(self.sample, np.asarray(model.reconstruct(self.sample).hdr))
+            photo: Any = self.sample
+            strip = exposure_strip(photo, np.asarray(model.reconstruct(photo).hdr))
             self._events.add_image(f"{stage}/sample", strip, step, dataformats="HWC")
             self._events.flush()
 

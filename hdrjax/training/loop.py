@@ -17,7 +17,7 @@ from hdrjax.training.config import Schedule
 from hdrjax.training.optimisers import create_optimiser
 from hdrjax.training.run import RunFolder
 from hdrjax.training.stage import Stage
-from hdrjax.training.steps import State, make_step, make_validation
+from hdrjax.training.steps import TrainingState, make_step, make_validation
 
 LOG_EVERY = 20
 
@@ -81,7 +81,7 @@ def train_stage(run: RunFolder, model: Model, name: str, stage: Stage) -> None:
     )
 
     @jax.jit
-    def initial_state(given: Params | None) -> State:
+    def initial_state(given: Params | None) -> TrainingState:
         key = jax.random.fold_in(jax.random.key(run.config.seed), number)
         params = model.initial_params(name, key) if given is None else given
         return {"params": params, "optimiser": optimiser.init(params)}

@@ -19,8 +19,8 @@ from hdrjax.data.camera import Pair
 from hdrjax.reconstruction import agents, cumulative_histogram, expand
 from hdrjax.reconstruction.model import Params
 from hdrjax.reconstruction.paper.actions import WHITE
+from hdrjax.reconstruction.paper.encoding import codes_of, decode, encode
 from hdrjax.reconstruction.paper.expansion import CODES
-from hdrjax.reconstruction.paper.model import codes_of, decode, encode
 from hdrjax.reconstruction.paper.settings import PaperMethod
 from hdrjax.training import dataset
 from hdrjax.training.config import Config
@@ -28,7 +28,7 @@ from hdrjax.training.dataset import Dataset
 from hdrjax.training.hooks import Hooks
 from hdrjax.training.stage import Errors, Stage
 
-Histograms = Float[Array, "2 3 4096"]
+HistogramPair = Float[Array, "2 3 4096"]
 """The photo's, then the HDR image's."""
 Crop = UInt16[Array, "2 channels side side"]
 """Stage 1's result, then the HDR image."""
@@ -69,17 +69,17 @@ def histogram_stage(config: Config[PaperMethod], data: Dataset, hooks: Hooks) ->
     """Learn the HDR image's cumulative histogram from the photo's, on all pairs."""
 
     @jax.jit
-    def histograms(pair: Pair) -> Histograms:
+    def histograms(pair: Pair) -> HistogramPair:
         target = jnp.round(encode(pair.scene, config.method.encoding) * (CODES - 1))
         images = (expand(pair.photo, alpha=config.method.alpha), target.astype(jnp.uint16))
         return jnp.stack([cumulative_histogram(codes) for codes in images])
 
-    def loss(model: Any, example: Histograms, key: PRNGKeyArray) -> Scalar:
+    def loss(model: Any, example: HistogramPair, key: PRNGKeyArray) -> Scalar:
         return jnp.mean(
             (hooks.loss or _squared_error)(model.predict_histograms(example[0], key), example[1])
         )
 
-    def validate(model: Any, example: Histograms, _: PRNGKeyArray) -> Errors:
+    def validate(model: Any, example: HistogramPair, _: PRNGKeyArray) -> Errors:
         # Undoing sRGB takes every code of the photo up to `last` to at most this HDR code.
         (undone,) = codes_of(srgb_curve(), config.method.encoding, channels=1)
         last = jnp.searchsorted(undone, jnp.arange(CODES), "right") - 1

@@ -18,7 +18,7 @@ from hdrjax.training.batches import Batch, draw, prefetched
 from hdrjax.training.config import Schedule
 from hdrjax.training.stage import Errors, Stage
 
-State = dict[str, Any]
+TrainingState = dict[str, Any]
 
 
 def _keys(batch: Batch) -> PRNGKeyArray:
@@ -41,7 +41,9 @@ def make_step(
 ) -> Callable[..., Any]:
     """Each argument of the step has a first axis of devices."""
 
-    def step(state: State, others: Model, batch: Batch, stop: Array) -> tuple[State, Any]:
+    def step(
+        state: TrainingState, others: Model, batch: Batch, stop: Array
+    ) -> tuple[TrainingState, Any]:
         model = others.with_params(name, state["params"])
         loss, grads = jax.lax.pmean(mean_gradient(stage, model, name, batch), devices.AXIS)
         updates, moments = optimiser.update(grads, state["optimiser"], state["params"])

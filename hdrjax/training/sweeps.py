@@ -43,7 +43,7 @@ def _settings(run: Path) -> dict[str, Any]:
 
 
 def _errors(run: Path) -> dict[str, float]:
-    errors = {}
+    errors: dict[str, float] = {}
     for stage in STAGES:
         records = validations(run, stage)
         baseline = records[-1]["baseline"] if records else math.nan

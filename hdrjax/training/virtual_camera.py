@@ -47,11 +47,7 @@ def photograph(
     if not (np.isfinite(scene).all() and scene.min() >= 0 and scene.any()):
         raise InputError("the HDR image must be finite, not negative, and not black all over")
     stops = in_stops(as_rgb(scene), config.data.resolution)
-    keys = (
-        key
-        if jax.dtypes.issubdtype(key.dtype, jax.dtypes.prng_key)
-        else jax.random.wrap_key_data(key)
-    )
+    keys = key if jnp.issubdtype(key.dtype, jax.dtypes.prng_key) else jax.random.wrap_key_data(key)
     shoot = partial(_photograph, size=build(Side, size, "size"), camera=config.camera)
     pairs = [
         shoot(each, cut_window(stops, np.random.default_rng(jax.random.key_data(each).tolist())))

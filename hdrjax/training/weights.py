@@ -81,7 +81,7 @@ def _read(path: Path) -> _Stored:
         raise InputError("is not an hdrjax weights file")
     with decoding():
         header = dict(json.loads(arrays.pop("hdrjax").item()))
-    if (version := header.get("version")) not in range(1, VERSION + 1):
+    if (version := header.get("version", 0)) not in range(1, VERSION + 1):
         raise InputError(f"holds weights of version {version}; upgrade hdrjax")
     preset = str(header.get("preset"))
     if preset not in METHODS:

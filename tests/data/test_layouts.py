@@ -2,9 +2,14 @@ from pathlib import Path
 
 import pytest
 
-from hdrjax import InputError
+from hdrjax import InputError, read_config
 from hdrjax.data.layouts import find_items
-from hdrjax.training.dataset import split
+from hdrjax.training.splits import find_split
+
+
+def split(folder, share):
+    settings = read_config("quick", ["data.split=file", f"data.validation_share={share}"]).data
+    return find_split(folder, settings)[:2]
 
 
 def lay_out(root, names):

@@ -109,7 +109,7 @@ def test_doing_nothing_earns_zero():
 
 @given(st.lists(st.floats(-50, 50), min_size=24, max_size=24))
 def test_the_default_curve_rises_whatever_the_network_says(slopes):
-    curve = np.asarray(jax.jit(curve_from_slopes)(np.array(slopes)))
+    curve = np.asarray(jax.jit(curve_from_slopes)(np.array(slopes), 6.0))
     assert curve[0] == 0
     assert (np.diff(curve) > 0).all()
     assert curve[124] == pytest.approx(images.undo_srgb(np.array(124)), rel=1e-5)

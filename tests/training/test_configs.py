@@ -54,3 +54,12 @@ def test_a_bad_file_is_named(tmp_path):
     ]:
         with pytest.raises(InputError, match=cause):
             read_config(source)
+
+
+def test_a_config_of_version_2_keeps_its_split_and_the_papers_first_choices(tmp_path):
+    (tmp_path / "a.toml").write_text('version = 2\npreset = "paper"')
+    old, new = read_config(tmp_path / "a.toml"), read_config("paper")
+    assert (old.data.split, new.data.split, old.histogram.decay) == ("file", "scene", "constant")
+    method = old.method
+    assert (method.centred, method.rank, method.tail) == (False, "highest", 0)
+    assert (method.smoothing_window, method.align_targets) == (51, False)

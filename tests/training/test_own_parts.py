@@ -45,16 +45,10 @@ def test_the_docs_networks_loss_and_camera_learn_from_a_mixed_folder(tmp_path):
         {"a.exr": (32, 64), "b.hdr": (70, 50), "c.tif": (20, 30)}.items()
     ):
         hdrjax.write_hdr(tmp_path / "data" / name, images.scene(*shape, n) * 10.0 ** (9 * n))
-    small = [
-        "method.view=32",
-        "method.thumbnail=16",
-        "method.cell_samples=2",
-        "data.resolution=64",
-        "agents.length=60",
-    ]
-    config = hdrjax.read_config(
-        "quick", [*small, "histogram.length=40", "histogram.learning_rate=0.03"]
-    )
+    small = ["method.view=32", "method.thumbnail=16", "method.cell_samples=2", "data.resolution=64"]
+    small += ["histogram.length=40", "histogram.learning_rate=0.03", "histogram.batch=4"]
+    small += ["agents.length=60", "agents.batch=4", "camera.consistency=0"]
+    config = hdrjax.read_config("quick", small)
     example_from_the_docs()["train"](config, tmp_path / "data", tmp_path / "run")
     curve, agents = (validations(tmp_path / "run", stage)[-1] for stage in ("histogram", "agents"))
     assert curve["error"] < 0.5 * curve["baseline"]

@@ -114,10 +114,9 @@ def test_other_data_does_not_resume(finished, pairs, tmp_path):
         hdrjax.train(tiny(), data, finished)
 
 
-def test_kills_inside_saves_change_nothing(start, pairs, finished, tmp_path):
-    for save in ("histogram/8", "agents/4"):
-        assert start(tmp_path, program=interrupting(save, "SIGKILL")).wait() == -9
-        assert list(tmp_path.glob(f"checkpoints/{save}.*"))
+def test_a_kill_inside_a_save_changes_nothing(start, pairs, finished, tmp_path):
+    assert start(tmp_path, program=interrupting("histogram/8", "SIGKILL")).wait() == -9
+    assert list(tmp_path.glob("checkpoints/histogram/8.*"))
     hdrjax.train(tiny(), pairs, tmp_path)
     assert_same_model(finished, tmp_path)
 

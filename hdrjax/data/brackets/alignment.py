@@ -9,7 +9,7 @@ from jaxtyping import Float, UInt8
 Homography = Float[np.ndarray, "3 3"]
 """Takes a pixel's (x, y, 1) in one frame to its place in another."""
 Grey = UInt8[np.ndarray, "height width"]
-Points = Float[np.ndarray, "points 2"]
+Coordinates = Float[np.ndarray, "points 2"]
 
 COARSEST = 256
 """The pyramid ends once its longer side is at most this."""
@@ -29,13 +29,13 @@ GAIN_NEEDED = 0.97
 """The share of the mismatch that a motion may leave, if it is to be believed."""
 
 
-def moved(homography: Homography, points: Points) -> Points:
+def moved(homography: Homography, points: Coordinates) -> Coordinates:
     """Where points, as (x, y), go."""
     lifted = points @ homography[:, :2].T + homography[:, 2]
     return lifted[:, :2] / lifted[:, 2:]
 
 
-def corners(height: int, width: int) -> Points:
+def corners(height: int, width: int) -> Coordinates:
     """Top left, top right, bottom left and bottom right."""
     return np.array([[0, 0], [width - 1, 0], [0, height - 1], [width - 1, height - 1]], float)
 
@@ -78,10 +78,10 @@ class _Level(NamedTuple):
     grey: Grey
     table: Float[np.ndarray, " 256"]
 
-    def holds(self, points: Points) -> np.ndarray:
+    def holds(self, points: Coordinates) -> np.ndarray:
         return ((points >= 1) & (points < np.array(self.grey.shape[::-1]) - 2)).all(1)
 
-    def read(self, points: Points) -> tuple[Float[np.ndarray, " points"], Points]:
+    def read(self, points: Coordinates) -> tuple[Float[np.ndarray, " points"], Coordinates]:
         """The value and the slope between pixels, of the level blurred over 2 x 2 of them."""
         height, width = self.grey.shape
         places = np.clip(points - 0.5, 0, (width - 3.001, height - 3.001))
@@ -92,7 +92,7 @@ class _Level(NamedTuple):
         (a, b), (c, d) = rows[:2] + v * (rows[1:] - rows[:2])
         return (a + b + c + d) / 4, np.stack([b + d - a - c, c + d - a - b], 1) / 2
 
-    def steep_points(self) -> Points:
+    def steep_points(self) -> Coordinates:
         rng, size = np.random.default_rng(0), np.array(self.grey.shape[::-1])
         count = min(POINTS, self.grey.size // CANDIDATES)
         points = rng.uniform(1, size - 2, (count, 1, 2)) + rng.normal(0, 3, (count, CANDIDATES, 2))

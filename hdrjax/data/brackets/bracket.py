@@ -85,6 +85,6 @@ class Bracket(NamedTuple):
         """The rows and columns of one frame that every other frame covers."""
         ends = alignment.corners(*self.exposures[index].codes.shape[:2])
         ways = [self.motions[index] @ np.linalg.inv(motion) for motion in self.motions]
-        x, y = np.moveaxis([alignment.moved(way, ends).round(3) for way in ways], -1, 0)
+        x, y = np.stack([alignment.moved(way, ends).round(3).T for way in ways], 1)
         rows = slice(math.ceil(y[:, :2].max()), math.floor(y[:, 2:].min()) + 1)
         return rows, slice(math.ceil(x[:, ::2].max()), math.floor(x[:, 1::2].min()) + 1)

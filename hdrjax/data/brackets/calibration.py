@@ -16,7 +16,7 @@ from hdrjax.data.brackets.alignment import USABLE, Homography, moved
 from hdrjax.reconstruction.responses import ANCHOR
 
 Frame = Shaped[np.ndarray, "height width 3"]
-Codes = Float[np.ndarray, " equations"]
+PerEquation = Float[np.ndarray, " equations"]
 Knots = Float[np.ndarray, " knots"]
 POINTS = 6000
 """How many places of the scene are compared."""
@@ -38,7 +38,7 @@ FEWEST = 30
 """How many samples two frames must both expose well."""
 
 
-def _stretched(codes: Codes) -> Codes:
+def _stretched(codes: PerEquation) -> PerEquation:
     """Codes on an axis, from 0 to 1, on which the log of a camera's curve is nearly straight.
 
     It opens up the toe, where the curve is a power, and less so the shoulder.
@@ -58,7 +58,7 @@ class _Terms(NamedTuple):
         return (values[self.knots] * self.factors).sum(0)
 
 
-def _log_curve_at(codes: Codes, channels: Int[np.ndarray, " equations"] | int) -> _Terms:
+def _log_curve_at(codes: PerEquation, channels: Int[np.ndarray, " equations"] | int) -> _Terms:
     """It is straight between knots."""
     position = (KNOTS - 1) * _stretched(codes)
     below = np.minimum(position.astype(int), KNOTS - 2)
@@ -99,7 +99,7 @@ def _prior() -> Float[np.ndarray, "knots knots"]:
     return np.kron(mean, SMOOTHNESS * bending) + np.kron(np.eye(3) - mean, of_departures)
 
 
-def _solve(terms: _Terms, wanted: Codes, error: Codes) -> Knots:
+def _solve(terms: _Terms, wanted: PerEquation, error: PerEquation) -> Knots:
     """Least squares with little weight on outliers. `error` is each equation's expected one."""
     count, weights = 3 * KNOTS, error**-2
     # The last term settles each channel's level, which no equation does.
@@ -115,7 +115,7 @@ def _solve(terms: _Terms, wanted: Codes, error: Codes) -> Knots:
     return knots
 
 
-def _doubt(codes: Codes, spreads: Codes) -> Codes:
+def _doubt(codes: PerEquation, spreads: PerEquation) -> PerEquation:
     """In the log of the light: half a code and the detail around it, times a usual slope."""
     return (0.5 + spreads) / np.minimum(codes, 320 - codes)
 

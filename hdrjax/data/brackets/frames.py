@@ -68,7 +68,9 @@ def _read_times(path: Path, names: Sequence[str]) -> list[float]:
         for line in read_lines(path, ("image", "time")):
             name = re.split(r"[/\\]", line.cells["image"])[-1]
             listed.setdefault(name, set()).add(_seconds(line.cells["time"]))
-        found = [listed.get(Path(name).name) or listed.get(Path(name).stem, ()) for name in names]
+        found = [
+            listed.get(Path(name).name) or listed.get(Path(name).stem, set()) for name in names
+        ]
         if unclear := [name for name, own in zip(names, found, strict=True) if len(own) != 1]:
             raise InputError(f"must give one time for {first_few(unclear)}")
         return [seconds for (seconds,) in found]
@@ -83,8 +85,9 @@ def _amounts(images: dict[str, Image], times: Times | None) -> list[float]:
                 f"no exposure time in the EXIF of {first_few(untimed)}; pass the times"
             )
         times = [tag.exposure_time or 0 for tag in tags]
-    is_file = isinstance(times, str | os.PathLike)
-    seconds = _read_times(Path(times), list(images)) if is_file else list(map(_seconds, times))
+    if isinstance(times, str | os.PathLike):
+        times = _read_times(Path(times), list(images))
+    seconds = list(map(_seconds, times))
     if len(seconds) != len(images):
         raise InputError(f"there are {len(images)} frames, but {len(seconds)} times")
     amounts = np.array(seconds)

@@ -1,7 +1,7 @@
 """The light of a scene: each sample's mean over the frames, weighted by how sure each is of it."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -17,8 +17,10 @@ from hdrjax.data.brackets.calibration import Frame
 TILING = Tiling((128, 512))
 ENTRIES = {1: 255 * 8 + 1, 2: 65536}
 """Of a frame's tables, by the bytes of its codes. Resampled codes fall between whole ones."""
-TRUSTED = (0.0, 6.0, 235.0, 252.0)
+TRUSTED = (0.0, 30.0, 150.0, 252.0)
 """The codes at which a sample starts to count, counts in full, starts to fade, and has faded."""
+CLIPPED = (0.8, 1.3)
+"""The light by the darker frames, over this frame's white, at which it fades and has faded."""
 READ_NOISE = 0.7
 """In codes: rounding, compression and the sensor's own."""
 SHOT_NOISE = 1e-4
@@ -32,6 +34,7 @@ class _Source(NamedTuple):
     motion: Float[Array, "3 3"] | None
     weights: Float[Array, " 3*entries"]
     lights: Float[Array, " 3*entries"]
+    white: Float[Array, " 3"]
 
 
 def _tables(
@@ -89,11 +92,14 @@ def _merge_tile(
     for source in sources:
         (channels, inside), entries = _read(source, y, x, place), len(source.weights) // 3
         for c, codes in enumerate(channels):
-            spacing = (entries - 1) / jnp.iinfo(source.codes.dtype).max
+            spacing = (entries - 1) / np.iinfo(source.codes.dtype).max
             index = (codes * spacing + 0.5).astype(jnp.int32) + c * entries
+            # Compression leaves some clipped samples well under white. Darker frames know better.
+            expected = sums[c][0] / (sums[c][1] + 1e-30) / source.white[c]
+            kept = inside * jnp.clip((CLIPPED[1] - expected) / (CLIPPED[1] - CLIPPED[0]), 1e-12, 1)
             tables = (source.lights, source.weights)
             sums[c] = [
-                total + inside * take(table, index)
+                total + kept * take(table, index)
                 for total, table in zip(sums[c], tables, strict=True)
             ]
     return jnp.stack([light / weight for light, weight in sums], -1)
@@ -105,13 +111,19 @@ def combine(
     motions: Sequence[Homography],
     curves: Float[np.ndarray, "256 3"],
 ) -> Float[np.ndarray, "height width 3"]:
-    """The light at an exposure of 1, in the view from which `motions` lead to each frame."""
+    """The light at an exposure of 1, in the view from which `motions` lead to each frame.
+
+    The frames go from dark to bright.
+    """
     sources = []
     for frame, exposure, motion in zip(frames, exposures, motions, strict=True):
         ends = {"darkest": exposure == min(exposures), "brightest": exposure == max(exposures)}
         tables = _tables(curves, exposure, ENTRIES[frame.itemsize], **ends)
         way = None if np.allclose(motion, np.eye(3), 0, 1e-9) else motion.astype(np.float32)
-        sources.append(executor.to_device(_Source(frame.reshape(-1), way, *tables)))
+        arrays: Any = executor.to_device(
+            (frame.reshape(-1), way, *tables, np.float32(curves[-1] / exposure))
+        )
+        sources.append(_Source(*arrays))
     # Tiles read the frames themselves, wherever their motions lead, so they need no pixels.
     blank = np.broadcast_to(np.uint8(0), (*frames[0].shape[:2], 1))
     return np.asarray(executor.map_tiles(_merge_tile, blank, sources, TILING))

@@ -13,53 +13,28 @@ from jaxtyping import Array, Float, PRNGKeyArray, UInt16
 
 from hdrjax.colour.levels import midtone_gain
 from hdrjax.colour.transfer import (
-    decode_mu_law,
     decode_srgb,
-    encode_mu_law,
     encode_srgb,
     srgb_curve,
     unit_range,
 )
 from hdrjax.core import executor
-from hdrjax.core.filters import interpolate
 from hdrjax.core.shapes import Plane
 from hdrjax.core.tiling import Place, Tiling
 from hdrjax.reconstruction import agents, histograms
 from hdrjax.reconstruction.model import Decision, Linear, Model, Params, Photo
 from hdrjax.reconstruction.own_networks import call, check_output, initialise
 from hdrjax.reconstruction.paper.actions import WHITE, Action, act
+from hdrjax.reconstruction.paper.encoding import CodeCurves, Encoded, codes_of, decode
 from hdrjax.reconstruction.paper.expansion import CODES, expand
 from hdrjax.reconstruction.paper.networks import REACH, CumulativeHistogramNetwork, PixelRL
 from hdrjax.reconstruction.paper.settings import PaperMethod
 from hdrjax.reconstruction.responses import Response, known_curves
 
 T = TypeVar("T")
-Curves = UInt16[Array, "channels 4096"]
 Histograms = Float[Array, "channels 4096"]
-State = Float[Array, "height width channels"]
-PEAK = 64.0
-"""The top of the μ-law encoding, in units of the camera's white."""
-WINDOW = 1024
-
-
-def encode(scene: Linear, encoding: str) -> State:
-    """Turn linear light, in units of the camera's white, into 16-bit codes over 65535."""
-    if encoding == "linear":
-        return scene / jnp.maximum(scene.max(), 1e-30)
-    return encode_mu_law(scene / PEAK)
-
-
-def decode(state: State, encoding: str) -> Linear:
-    """Undo `encode`, up to a gain."""
-    return state if encoding == "linear" else PEAK * decode_mu_law(state)
-
-
-def codes_of(curves: Float[Array, "256 ..."], encoding: str, *, channels: int) -> Curves:
-    """The HDR image's code for each of the photo's 12-bit ones, if the camera's curve is known."""
-    tables = jnp.broadcast_to(curves.reshape(256, -1).T / curves.max(), (3, 256))
-    tables = tables if channels == 3 else tables.mean(0, keepdims=True)
-    linear = jax.vmap(interpolate, (0, None))(tables, jnp.arange(CODES) / 16)
-    return jnp.round(encode(linear, encoding) * (CODES - 1)).astype(jnp.uint16)
+TILE_SIDE = 1024
+"""Of the part of a photo that the agents take at once, which bounds their memory."""
 
 
 class StateDecision(Decision):
@@ -155,7 +130,7 @@ class PaperModel(Model):
             codes if self.method.share_channels else jnp.broadcast_to(codes, (*codes.shape[:2], 3))
         )
 
-    def match(self, photo: Photo, response: Response = "estimate") -> Curves:
+    def match(self, photo: Photo, response: Response = "estimate") -> CodeCurves:
         codes, method = self._codes(photo), self.method
         known = known_curves(response)
         if known is not None or "histogram" not in self.params:
@@ -173,18 +148,18 @@ class PaperModel(Model):
         ranks = method.tail + (1 - 2 * method.tail) * source
         return histograms.matching_curve(ranks, histograms.running_maximum(target))
 
-    def first_state(self, photo: Photo, curve: Curves) -> State:
+    def first_state(self, photo: Photo, curve: CodeCurves) -> Encoded:
         """Stage 1's result, as the agents get it."""
         return unit_range(histograms.to_16_bits(histograms.look_up(curve, self._codes(photo))))
 
-    def _run_everywhere(self, state: State, keep: Callable[[agents.Episode], T]) -> T:
+    def _run_everywhere(self, state: Encoded, keep: Callable[[agents.Episode], T]) -> T:
         """One channel and one window at a time, because a pixel takes kilobytes of features."""
         reach = REACH * self.steps
 
-        side = max(WINDOW, 4 * reach)
+        side = max(TILE_SIDE, 4 * reach)
         tiling = Tiling((side, side), halo=reach, saves_memory=True)
 
-        def on_tile(tile: State, _: Place, params: Params) -> T:
+        def on_tile(tile: Encoded, _: Place, params: Params) -> T:
             kept = keep(self.run_agents(params, tile[..., 0]))
             pixels_first: T = jax.tree.map(lambda x: jnp.moveaxis(x, (-2, -1), (0, 1)), kept)
             return pixels_first
@@ -199,15 +174,15 @@ class PaperModel(Model):
         channels_last: T = jax.tree.map(lambda x: jnp.moveaxis(x, 0, -1), results)
         return channels_last
 
-    def refine(self, photo: Photo, curve: Curves) -> agents.Episode:
+    def refine(self, photo: Photo, curve: CodeCurves) -> agents.Episode:
         state = self.first_state(photo, curve)
         return self._run_everywhere(state, lambda e: e) if self.steps else agents.no_steps(state)
 
-    def final_state(self, photo: Photo, curve: Curves) -> State:
+    def final_state(self, photo: Photo, curve: CodeCurves) -> Encoded:
         state = self.first_state(photo, curve)
         return self._run_everywhere(state, lambda e: e.states[-1]) if self.steps else state
 
-    def decision_at(self, photo: Photo, curve: Curves, state: State) -> StateDecision:
+    def decision_at(self, photo: Photo, curve: CodeCurves, state: Encoded) -> StateDecision:
         linear = decode(state, self.method.encoding)
         encoded, rgb = (jnp.broadcast_to(x, (*x.shape[:2], 3)) for x in (unit_range(photo), linear))
         gain = midtone_gain(encoded, rgb, decode_srgb(encoded))
