@@ -1,8 +1,6 @@
 """Time video at 1920 x 1080, beside single frames and beside FFmpeg, which needs `zscale`."""
 
 import argparse
-import contextlib
-import io
 import resource
 import subprocess
 import sys
@@ -10,6 +8,7 @@ import tempfile
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -53,9 +52,9 @@ def compare(name: str, count: int, ours: Callable[[], object], peer: Callable[[]
     print_row([name, *each, peer_clock / clock, peer_work / work])
 
 
-def reconstruct_quietly(*arguments: object) -> None:
-    with contextlib.redirect_stdout(io.StringIO()):
-        assert main(["reconstruct", *map(str, arguments), "--overwrite"]) == 0
+def reconstruct(clip: Path, out: Path) -> None:
+    command = [sys.executable, "-m", "hdrjax", "reconstruct", clip, "-o", out, "--overwrite"]
+    subprocess.run(command, check=True, capture_output=True)
 
 
 def tone_map(path: Path, operator: str, count: int | None = None) -> None:
@@ -65,7 +64,7 @@ def tone_map(path: Path, operator: str, count: int | None = None) -> None:
 
 
 def peak_of_command(clip: Path) -> float:
-    reconstruct_quietly(clip, "-o", clip.with_suffix(".mkv"), "--speed", "fastest")
+    assert main(["reconstruct", str(clip), "-o", f"{clip}.mkv", "--speed", "fastest"]) == 0
     return peak_gib()
 
 
@@ -92,17 +91,14 @@ def time_all(source: Path, folder: Path, count: int) -> None:
         lambda: drain(hdrjax.reconstruct_frames(photos)),
         lambda: drain(map(hdrjax.reconstruct, photos)),
     )
-    reconstruct_quietly(looped(source, folder / "warm.mp4", 8), "-o", hdr)
     options = Settings(hdr, "pq").encoder_options()
     encoder = ["-c:v", "libx265", *(x for name in options for x in (f"-{name}", options[name]))]
-    command = [sys.executable, "-m", "hdrjax", "reconstruct", clip, "-o", hdr, "--overwrite"]
-    to_pq = ("-i", clip, "-vf", f"{TO_PQ},format=yuv420p10le", *encoder, folder / "peer.mp4")
-    compare(
-        "`hdrjax reconstruct`, with its start",
-        count,
-        lambda: subprocess.run(command, check=True, capture_output=True),
-        lambda: ffmpeg(*to_pq),
-    )
+    to_pq = ("-vf", f"{TO_PQ},format=yuv420p10le", *encoder, folder / "peer.mp4")
+    short = looped(source, folder / "short.mp4", 3)
+    reconstruct(short, hdr)  # fills the cache of compiled code
+    for name, path, length in (("3 frames", short, 3), ("the clip", clip, count)):
+        ours, peer = partial(reconstruct, path, hdr), partial(ffmpeg, "-i", path, *to_pq)
+        compare(f"`hdrjax reconstruct` of {name}", length, ours, peer)
     for operator in ("reinhard", "mantiuk08"):
         tone_map(hdr, operator, 10)
         compare(
@@ -116,7 +112,7 @@ def time_all(source: Path, folder: Path, count: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clip", type=Path, help="any ordinary clip; it is scaled and looped")
-    parser.add_argument("--frames", type=int, default=120)
+    parser.add_argument("--frames", type=int, default=150)
     parser.add_argument("--memory", action="store_true", help="instead, at 100 and 1,000 frames")
     options = parser.parse_args()
     print_hardware()
