@@ -109,9 +109,9 @@ class RunFolder:
         if (folder / BEST).exists() or any(folder.glob("checkpoints/*/*")):
             if changes := self._changes(record):
                 raise InputError(
-                    f"{folder}: holds another run: {first_few(changes)}. Its config is "
-                    f"{folder / 'config.toml'}; to go on from its weights, pass it as --init "
-                    "with a new --out"
+                    f"{folder}: holds another run: {first_few(changes)}. Its own config.toml has "
+                    "its settings. To go on from its weights, pass the folder as --init, with a "
+                    "new --out"
                 )
             if record["done"]:
                 return
