@@ -11,7 +11,7 @@ from validate import print_scores, take_shots
 import hdrjax
 from hdrjax.colour.transfer import decode_srgb
 from hdrjax.reconstruction import Model
-from hdrjax.training import default_stages
+from hdrjax.training import default_stages, default_views
 from hdrjax.training.hooks import Hooks
 from hdrjax.training.identity import identify
 from hdrjax.training.loop import train_stage
@@ -26,7 +26,7 @@ def retrain_stage_2(data: Path, out: Path, steps: int, *, regress: bool) -> Mode
     start, hooks = hdrjax.load().without_agents(), Hooks()
 
     def regression(model: Any, example: Any, key: jax.Array) -> jax.Array:
-        task, _ = default_stages.set_tasks(config, hooks, model, example, jax.random.split(key)[0])
+        task, _ = default_views.set_tasks(config, hooks, model, example, jax.random.split(key)[0])
         gain = model.run_agents(task.seen, model.describe_surroundings(task.seen)).states[-1]
         return task.mean((gain - task.target) ** 2) * task.importance(gain)
 

@@ -29,6 +29,12 @@ def as_jpeg(photo: Photo) -> Photo:
     return np.asarray(Image.open(saved))
 
 
+def jpeg_shift(model: Model, photo: Photo) -> float:
+    """The mean change of the highlights, in stops, when the photo is saved at quality 75."""
+    change = stops(model, as_jpeg(photo)) - stops(model, photo)
+    return abs(change[photo.max(-1) >= CLIPPED].mean())
+
+
 def framed(photo: Photo, code: int) -> tuple[Photo, tuple[slice, ...]]:
     """The photo in a frame, and where it lies in that."""
     widths = [round(FRAME * side) for side in photo.shape[:2]]
@@ -50,8 +56,7 @@ def changes(model: Model, photo: Photo) -> dict[str, float]:
     for name, code in {"black": 0, "white": 255}.items():
         whole, inside = framed(photo, code)
         found[f"Add a 3% {name} frame (RMS)"] = rms(stops(model, whole)[inside])
-    shift = (stops(model, as_jpeg(photo)) - light)[clipped].mean()
-    found["Save as JPEG at quality 75 (shift of the mean)"] = abs(shift)
+    found["Save as JPEG at quality 75 (shift of the mean)"] = jpeg_shift(model, photo)
     dull, marked = np.minimum(photo, 248), np.minimum(photo, 248)
     marked[:CORNER, :CORNER], clipped[:CORNER, :CORNER] = 255, False
     change = (stops(model, marked) - stops(model, dull))[clipped]

@@ -2,7 +2,6 @@
 
 import argparse
 import dataclasses
-import io
 import itertools
 import tempfile
 from collections.abc import Callable, Mapping
@@ -13,16 +12,16 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from PIL import Image
+from steadiness import jpeg_shift, stops
 from timing import print_header, print_row
 
 import hdrjax
 from hdrjax.colour.on_host import to_8_bits
-from hdrjax.colour.primaries import luminance
 from hdrjax.colour.transfer import decode_srgb, encode_srgb
 from hdrjax.data import camera
 from hdrjax.data.layouts import find_items
 from hdrjax.data.random_draws import RandomDraws
+from hdrjax.data.saving import quantise
 from hdrjax.metrics.reconstruction import score
 from hdrjax.reconstruction import Model
 from hdrjax.training import dataset
@@ -30,7 +29,11 @@ from hdrjax.training import dataset
 Shot = dict[str, tuple[jax.Array, jax.Array]]
 SIDE = 384
 CAMERA = dataclasses.replace(
-    hdrjax.read_config("default").camera, field_of_view=(55.0, 100.0), plain=0.0, glow=0.0
+    hdrjax.read_config("default").camera,
+    field_of_view=(55.0, 100.0),
+    plain=0.0,
+    glow=0.0,
+    phones=0.0,
 )
 
 
@@ -40,8 +43,8 @@ def shoot(key: jax.Array, window: camera.Window) -> Shot:
     scene = jnp.moveaxis(jnp.exp2(camera.view(RandomDraws.roll(key), window, SIDE, CAMERA)), 0, -1)
     scene /= jnp.quantile(scene.max(-1), 0.95)
     return {
-        "Exact sRGB, 5% clipped": (camera.quantise(encode_srgb(scene)), scene),
-        "Median camera, 5% clipped": (camera.quantise(camera.respond(scene, 1.0, 0.15)), scene),
+        "Exact sRGB, 5% clipped": (quantise(encode_srgb(scene)), scene),
+        "Median camera, 5% clipped": (quantise(camera.respond(scene, 1.0, 0.15)), scene),
         "Virtual camera": camera.photograph(key, window, size=SIDE, camera=CAMERA)[:2],
     }
 
@@ -66,17 +69,6 @@ def print_scores(methods: Mapping[str, Callable[..., Any]], shots: list[Shot]) -
             scores = [score(photo, method(photo), scene) for photo, scene in pairs]
             cells.append("{:.2f} / {:.2f}".format(*np.nanmean(scores, axis=0)))
         print_row(cells)
-
-
-def stops(model: Model, photo: np.ndarray) -> np.ndarray:
-    return np.log2(luminance(hdrjax.reconstruct(photo, model=model)) + 1e-9)
-
-
-def jpeg_shift(model: Model, photo: np.ndarray) -> float:
-    """The mean change of the highlights, in stops, when the photo is saved at quality 75."""
-    Image.fromarray(photo).save(saved := io.BytesIO(), "JPEG", quality=75)
-    change = stops(model, np.asarray(Image.open(saved))) - stops(model, photo)
-    return abs(change[photo.max(-1) >= 250].mean())
 
 
 def glow_faults(model: Model, sigma: float, peak: float, colour: tuple[float, ...]) -> list[float]:

@@ -71,9 +71,7 @@ def _arguments(
     if taken.is_measured:
         response = "srgb"
     elif isinstance(response, str) and response == "auto":
-        by_phone = isinstance(photo, Image) and is_phone(
-            photo.metadata.maker, photo.metadata.camera
-        )
+        by_phone = isinstance(photo, Image) and is_phone(photo.metadata)
         response = "srgb" if by_phone else "estimate"
     return taken, _checked_model(model), static_if_named(response)
 
@@ -131,7 +129,7 @@ def reconstruct(
         response: `"estimate"` learns the camera's curve from the photo. `"srgb"` says that it is
             exactly sRGB's, as in a render, and only restores the highlights. So does a table of
             the linear value of each code, at any scale: `(256,)` or `(256, 3)`. `"auto"` is
-            `"srgb"` for an `Image` whose EXIF names a phone, and else `"estimate"`.
+            `"srgb"` for an `Image` whose file names a phone, and else `"estimate"`.
 
     Returns:
         Linear Rec.709 float32 of the same shape: a JAX array for a JAX array, else a NumPy array.

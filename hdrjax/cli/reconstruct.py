@@ -39,7 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default="auto",
         metavar="auto|estimate|srgb|FILE",
         help="the camera's curve: estimated; exactly sRGB, as in a render; or a CSV, text or .npy "
-        "file of each code's linear value (default: srgb if EXIF names a phone, else estimate)",
+        "file of each code's linear value (default: srgb for a phone's photo, else estimate)",
     )
     parser.add_argument(
         "--preview",

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
-from hdrjax.colour.primaries import LUMINANCE_WEIGHTS, luminance
+from hdrjax.colour.primaries import luminance
 from hdrjax.colour.transfer import encode_srgb
 from hdrjax.core import filters
 from hdrjax.core.cpu import settle
@@ -16,8 +16,9 @@ from hdrjax.core.shapes import Plane
 from hdrjax.core.statistics import power
 from hdrjax.data import lights, phones
 from hdrjax.data.camera_settings import Camera
-from hdrjax.data.lights import ColourPlanes
+from hdrjax.data.lights import ColourPlanes, clipping_level
 from hdrjax.data.random_draws import RandomDraws
+from hdrjax.data.saving import compress, quantise
 
 WINDOW_ANGLE = 0.75 * np.pi
 """The longitude and the latitude that a window of a panorama spans."""
@@ -86,12 +87,6 @@ def _grade(draws: RandomDraws, stops: ColourPlanes, strength: Array) -> ColourPl
     return jnp.exp2(contrast * grey + saturation * (stops - grey))
 
 
-def clipping_level(scene: ColourPlanes, share: float | Array) -> Float[Array, ""]:
-    """The value that `share` of the pixels exceed in some channel."""
-    stride = max(scene.shape[-1] // 32, 1)
-    return jnp.quantile(scene[:, ::stride, ::stride].max(0), 1 - share)
-
-
 def _expose(draws: RandomDraws, scene: ColourPlanes, camera: Camera) -> ColourPlanes:
     """Set the exposure by the share that clips, or as a light meter does."""
     by_share = clipping_level(scene, draws.log_uniform(*camera.clipped_share))
@@ -141,43 +136,6 @@ def _develop(
     return srgb * encode_srgb(linear) + (1 - srgb) * camera
 
 
-def compress(photo: ColourPlanes, step: float | Array) -> ColourPlanes:
-    """Imitate JPEG: halve the chroma and round each 8 x 8 block's cosine transform.
-
-    `step` is the rounding step of the lowest frequency, in 8-bit codes; quality 75 is about 5.
-    """
-    index = np.arange(8)
-    basis = np.cos(np.pi * index[:, None] * (index + 0.5) / 8) / 2
-    basis[0] /= np.sqrt(2)
-    steps = step / 255 * (1 + 0.6 * (index[:, None] + index))
-
-    def round_blocks(plane: Array) -> Array:
-        across = len(plane) // 8
-        transform = np.kron(np.eye(across), basis).astype(np.float32)
-        tiled = jnp.tile(steps, (across, across))
-        return (
-            transform.T @ (jnp.round(transform @ plane @ transform.T / tiled) * tiled) @ transform
-        )
-
-    luma = luminance(photo, axis=0)
-    red, blue = (
-        filters.rescale(round_blocks(filters.rescale(plane - luma, 0.5)), 2) for plane in photo[::2]
-    )
-    green = -(LUMINANCE_WEIGHTS[0] * red + LUMINANCE_WEIGHTS[2] * blue) / LUMINANCE_WEIGHTS[1]
-    return round_blocks(luma) + jnp.stack([red, green, blue])
-
-
-def quantise(photo: ColourPlanes) -> ColourPlanes:
-    """Round to 8-bit codes, kept in [0, 1]."""
-    return jnp.round(jnp.clip(photo, 0, 1) * 255) / 255
-
-
-def resave(key: PRNGKeyArray, photo: Float[Array, "size size 3"]) -> Float[Array, "size size 3"]:
-    """The photo, saved once more as JPEG."""
-    step = RandomDraws.roll(key, 1).log_uniform(1.5, 6)
-    return jnp.moveaxis(quantise(compress(jnp.moveaxis(photo, -1, 0), step)), 0, -1)
-
-
 def photograph(key: PRNGKeyArray, window: Window, *, size: int, camera: Camera) -> Pair:
     """Make one random training pair. `size` must divide by 32."""
     draws_key, noise_key, phone_key, flood_key = jax.random.split(key, 4)
@@ -195,8 +153,8 @@ def photograph(key: PRNGKeyArray, window: Window, *, size: int, camera: Camera) 
     night, grain = draws.chance(camera.night), jax.random.uniform(noise_key, (size, size))
     scene = jnp.where(draws.chance(camera.paper), lights.add_paper(draws, scene), scene)
     scene = sometimes(camera.lamps, lights.add_lamps(draws, scene, grain, night=night), scene)
-    scene = jnp.where(draws.chance(camera.glow), lights.add_glow(draws, scene), scene)
-    flooded = flood_draws.chance(camera.floodlights) & ~plain
+    scene = jnp.where(draws.chance(camera.glow) & ~phone, lights.add_glow(draws, scene), scene)
+    flooded = flood_draws.chance(camera.floodlights) & ~plain & ~phone
     scene += flooded * lights.floodlight(flood_draws, size)
     scene = sometimes(0.7, _add_glare(draws, scene), scene)
     scene = sometimes(camera.veil, _add_veil(draws, scene), scene)

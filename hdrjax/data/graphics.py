@@ -9,8 +9,8 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from hdrjax.core.cpu import settle
 from hdrjax.core.shapes import Plane
-from hdrjax.data.camera import quantise
 from hdrjax.data.random_draws import RandomDraws
+from hdrjax.data.saving import quantise
 
 LETTERS = (16, 128)
 """The lines and columns of made-up letters, which repeat beyond that."""

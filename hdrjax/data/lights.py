@@ -18,6 +18,12 @@ ColourPlanes = Float[Array, "3 size size"]
 LAMPS = 6
 
 
+def clipping_level(scene: ColourPlanes, share: float | Array) -> Float[Array, ""]:
+    """The value that `share` of the pixels exceed in some channel."""
+    stride = max(scene.shape[-1] // 32, 1)
+    return jnp.quantile(scene[:, ::stride, ::stride].max(0), 1 - share)
+
+
 def _offsets(draws: RandomDraws, size: int, stretch: Array) -> tuple[Plane, Plane]:
     """Coordinates about a random point, turned at random and stretched along one axis."""
     axis = (jnp.arange(size) + 0.5) / size
@@ -84,9 +90,9 @@ def add_lamps(
 def floodlight(draws: RandomDraws, size: int) -> ColourPlanes:
     """One large lamp that shines into the lens. Its glare clips well beyond its edge."""
     u, v = _offsets(draws, size, draws.log_uniform(1, 1.8))
-    distance2 = (u**2 + v**2) / draws.log_uniform(0.012, 0.08) ** 2
+    distance2 = (u**2 + v**2) / draws.log_uniform(0.015, 0.09) ** 2
     core = jax.nn.sigmoid((1 - distance2) * 4)
-    glare = draws.log_uniform(0.03, 0.3) * _halo(distance2, draws.uniform(1.1, 2))
+    glare = draws.log_uniform(0.05, 0.4) * _halo(distance2, draws.uniform(1, 1.8))
     colour = _light_colour(draws, draws.uniform(-0.4, 1.6))
     return colour * draws.log_uniform(30, 500) * (core + glare)
 

@@ -1,6 +1,8 @@
-"""Telling a phone from a camera by what EXIF calls it."""
+"""Telling a phone from a camera by what its file says."""
 
 import re
+
+from hdrjax.colour.image import Metadata
 
 PHONE_MAKERS = (
     "apple asus blackberry blackview blu coolpad doogee essential fairphone google hmd honor htc "
@@ -14,18 +16,20 @@ PHONE_MODELS = {
     "sharp": r"aquos|\bsh-|\bsh[gv]\d",
 }
 """For makers of both, how the names of their phones go."""
+PHONE_NAMESPACES = re.compile(
+    rb"ns\.google\.com/photos/1\.0/(camera|container)/|ns\.apple\.com/HDRGainMap/"
+)
+"""What phones write in XMP. It often outlives the EXIF and the gain map that it came with."""
 
 
-def is_phone(maker: str, camera: str) -> bool:
-    """Whether EXIF's Make and Model are a phone's.
+def is_phone(metadata: Metadata) -> bool:
+    """Whether EXIF's Make and Model, or with no Make the XMP, are a phone's.
 
     A phone has evened out the light and lifted its shadows, and then encoded that as sRGB. A
     camera's curve would lift them again.
     """
-    name = "".join(re.findall("[a-z]+", maker.casefold())[:1])
-    pattern = PHONE_MODELS.get(name)
-    return (
-        bool(re.search(pattern, camera.strip().casefold()))
-        if pattern
-        else name in PHONE_MAKERS.split()
-    )
+    if not (words := re.findall("[a-z]+", metadata.maker.casefold())):
+        return any(map(PHONE_NAMESPACES.search, metadata.xmp))
+    if words[0] in PHONE_MODELS:
+        return bool(re.search(PHONE_MODELS[words[0]], metadata.camera.strip().casefold()))
+    return words[0] in PHONE_MAKERS.split()

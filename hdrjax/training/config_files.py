@@ -26,7 +26,14 @@ _EARLIER: dict[tuple[int, str], dict[str, Any]] = {
     },
     (2, "default"): {
         "method": {"view": 160, "thumbnail": 128, **ONCE_FIXED},
-        "camera": {"jpeg": 0.5, "phones": 0, "floodlights": 0, "graphics": 0, "consistency": 0},
+        "camera": {
+            "glow": 0.1,
+            "jpeg": 0.5,
+            "phones": 0,
+            "floodlights": 0,
+            "graphics": 0,
+            "consistency": 0,
+        },
     },
     (2, "paper"): {
         "method": {"smoothing_window": 51, **FIRST_CHOICES},

@@ -12,6 +12,7 @@ from hdrjax.core.errors import InputError
 from hdrjax.data import camera
 from hdrjax.data.camera import Pair, Window
 from hdrjax.data.camera_settings import Camera
+from hdrjax.data.saving import quantise
 from hdrjax.reconstruction import ActionTable, Networks
 from hdrjax.reconstruction.agents import Reward, squared_error_drop
 
@@ -37,4 +38,4 @@ class Hooks(NamedTuple):
         if getattr(photo, "shape", None) != pair.scene.shape:
             raise InputError(f"the camera must give one array of its scene's shape, not {photo}")
         no = jnp.zeros_like(pair.is_srgb)
-        return Pair(camera.quantise(unit_range(photo)), pair.scene, no, no)
+        return Pair(quantise(unit_range(photo)), pair.scene, no, no)

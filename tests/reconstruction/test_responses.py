@@ -9,6 +9,7 @@ import pytest
 
 import hdrjax
 from hdrjax import read_response
+from hdrjax.colour.image import Metadata
 from hdrjax.reconstruction.makers import is_phone
 
 CODES = np.arange(256)
@@ -114,7 +115,8 @@ def test_phones_are_told_from_cameras():
         "NIKON CORPORATION/NIKON D90",
         "/",
     ]
-    assert [name for name in phones + cameras if is_phone(*name.split("/"))] == phones
+    assert [name for name in phones + cameras if is_phone(Metadata(*name.split("/")))] == phones
+    assert is_phone(Metadata(xmp=(b"", b'xmlns:GCamera="http://ns.google.com/photos/1.0/camera/"')))
 
 
 def test_a_phones_file_keeps_its_shadows(tmp_path):

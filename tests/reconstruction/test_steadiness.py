@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
 import hdrjax
 from hdrjax.reconstruction.default.borders import find_picture
@@ -71,3 +71,36 @@ def test_a_brighter_corner_does_not_move_a_low_white():
     dull, marked = np.minimum(PHOTO, 248), np.minimum(PHOTO, 248)
     marked[:4, :4] = 255
     assert np.abs(stops(marked) - stops(dull))[CLIPPED].max() < 0.05
+
+
+def test_mirroring_and_cropping_change_little():
+    light = stops(PHOTO)
+    np.testing.assert_allclose(stops(PHOTO[:, ::-1])[:, ::-1], light, atol=1e-3)
+    cropped = (stops(PHOTO[1:, 1:]) - light[1:, 1:])[CLIPPED[1:, 1:]]
+    assert np.sqrt(np.mean(cropped**2)) < 0.06
+
+
+@pytest.mark.parametrize("outline", [0, 2])
+def test_a_subtitle_is_no_lamp_beside_one(outline):
+    canvas, font = Image.fromarray(PHOTO), ImageFont.load_default(20)
+    draw = ImageDraw.Draw(canvas)
+    draw.text(
+        (60, 260), "Is that the last train?", "white", font, stroke_width=outline, stroke_fill=0
+    )
+    gain = gain_over_white(np.asarray(canvas))
+    assert gain[255:].max() < 0.3
+    assert gain[:255].max() > 1.5
+
+
+def test_leaves_leave_no_spots_on_the_sky():
+    scene, rng = np.minimum(images.scene(300, 400), 0.5), np.random.default_rng(0)
+    scene[:150] = np.linspace(6, 1, 150)[:, None, None]
+    for y, x in rng.integers(1, (140, 390), (60, 2)):
+        scene[y : y + 4, x : x + 4] = (0.05, 0.12, 0.02)
+    hdr = hdrjax.reconstruct(photo := images.to_codes(scene))[:120]
+    sky = np.where(photo[:120] == 255, np.log2(hdr), np.nan)
+    assert (
+        max(np.nanmax(np.abs(sky[8:] - sky[:-8])), np.nanmax(np.abs(sky[:, 8:] - sky[:, :-8])))
+        < 0.3
+    )
+    assert np.nanmax(np.abs(sky[..., 2] - sky[..., 0])) < 0.4

@@ -123,7 +123,7 @@ class DefaultModel(Model):
         start = jnp.zeros((*features.shape[:2], 3))
         return agents.rollout(policy, jnp.add, start, features, steps=self.steps, key=key)
 
-    def _glimpse(self, photo: Photo) -> tuple[Photo, Float[Array, "2 2"]]:
+    def _glimpse(self, photo: Photo) -> tuple[Photo, Float[np.ndarray | Array, "2 2"]]:
         """Pixels of one shape, so that the stages compile once, and where the picture lies."""
         box: Box = find_picture(photo)
         pixels = sample_grid(photo, self.method.thumbnail * self.method.cell_samples, box)
@@ -142,9 +142,7 @@ class DefaultModel(Model):
         seen = observe(samples, _grey(curves), self.method)
         return self.run_agents(seen, self.describe_surroundings(seen))
 
-    def _decision(
-        self, curves: Curves, state: Stops, picture: Array, channels: int
-    ) -> GainDecision:
+    def _decision(self, curves: Curves, state: Stops, picture: Any, channels: int) -> GainDecision:
         grey, gain = _grey(curves), jnp.clip(state[..., :channels], 0, self.method.headroom)
         balance = None
         if curves.ndim == 2:
@@ -165,7 +163,7 @@ class DefaultModel(Model):
         return self._decide_on(*self._glimpse(photo), static_if_named(response))
 
     @jax.jit
-    def _decide_on(self, pixels: Photo, picture: Array, response: Response) -> GainDecision:
+    def _decide_on(self, pixels: Photo, picture: Any, response: Response) -> GainDecision:
         samples = as_samples(pixels, self.method.view)
         curves = self._curves(samples, response)
         state = self._episode(samples, curves).states[-1]

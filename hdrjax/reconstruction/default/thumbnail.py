@@ -112,7 +112,7 @@ def observe(samples: Samples, curve: ResponseCurve, method: DefaultMethod) -> Ob
     linear = cell_means(partial(apply_curve, curve / curve[-1]))
     clipped = cell_means(partial(clipping, codes=method.clipped_codes))
     white = cell_means(lambda values: ramp(values * 255, method.white_codes))
-    stops = jnp.log2(linear + BLACK)
+    stops = settle(jnp.log2(linear + BLACK))
 
     # A clipped area has lost its hue and its shape. The bright pixels on its rim still have the
     # hue, and how steeply they rise, times the depth into the area, extrapolates the shape.
@@ -122,7 +122,7 @@ def observe(samples: Samples, curve: ResponseCurve, method: DefaultMethod) -> Ob
     weighted = trust * jnp.stack([*_tint(stops), log_slope, jnp.ones_like(trust)])
     near, far = _surroundings(jnp.concatenate([weighted, 1 - white, white]), method.rim_scales)
     near_rim, far_rim = (around[:4] / around[4] for around in (near, far))
-    depth = jnp.log(far[8:] / (far[5:8] + DEPTH_FLOORS[0]) + DEPTH_FLOORS[1])
+    depth = settle(jnp.log(far[8:] / (far[5:8] + DEPTH_FLOORS[0]) + DEPTH_FLOORS[1]))
     middle_depth = depth.sum(0) - depth.min(0) - depth.max(0)
 
     shoulder = jnp.clip(jnp.log2(curve[-1] / curve[128]) - MEDIAN_SHOULDER, *SHOULDERS)
