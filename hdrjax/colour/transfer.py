@@ -5,8 +5,6 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
 from hdrjax.colour import srgb
-from hdrjax.colour.bt2100 import PQ as PQ
-from hdrjax.colour.bt2100 import REFERENCE_WHITE as REFERENCE_WHITE
 
 ResponseCurve = Float[Array, " 256"]
 """The linear value of each 8-bit code."""

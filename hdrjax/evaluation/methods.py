@@ -12,9 +12,9 @@ import numpy as np
 
 from hdrjax import api
 from hdrjax.colour import encodings, gamut
+from hdrjax.colour.bt2100 import REFERENCE_WHITE
 from hdrjax.colour.image import Image
 from hdrjax.colour.on_host import Codes, as_rgb
-from hdrjax.colour.transfer import REFERENCE_WHITE
 from hdrjax.core.errors import InputError, first_few
 from hdrjax.data.layouts import Item
 from hdrjax.evaluation.clip_pairs import digest_of, find_predicted_clips, hdr_frames, is_clip

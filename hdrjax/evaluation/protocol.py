@@ -10,9 +10,10 @@ import numpy as np
 from jaxtyping import Array
 
 from hdrjax import metrics, tonemap
+from hdrjax.colour.bt2100 import REFERENCE_WHITE
 from hdrjax.colour.levels import midtone_gain
 from hdrjax.colour.on_host import Codes, Pixels
-from hdrjax.colour.transfer import REFERENCE_WHITE, decode_srgb, unit_range
+from hdrjax.colour.transfer import decode_srgb, unit_range
 from hdrjax.core.errors import InputError, unknown
 from hdrjax.core.executor import run_whole
 from hdrjax.core.shapes import Scalar

@@ -8,9 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from hdrjax.colour.on_host import as_rgb as as_rgb
 from hdrjax.colour.on_host import beside, in_bands, with_depth
-from hdrjax.colour.on_host import resized as resized
 from hdrjax.core.errors import InputError
 from hdrjax.files.disk import PathLike
 

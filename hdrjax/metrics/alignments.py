@@ -4,8 +4,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
+from hdrjax.colour.bt2100 import PQ
 from hdrjax.colour.primaries import RGB_TO_XYZ, mix
-from hdrjax.colour.transfer import PQ
 from hdrjax.core.executor import run_whole
 from hdrjax.core.shapes import Plane, as_array
 from hdrjax.core.statistics import order_statistics

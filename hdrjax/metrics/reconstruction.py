@@ -5,9 +5,10 @@ from typing import NamedTuple
 import jax.numpy as jnp
 import numpy as np
 
+from hdrjax.colour.bt2100 import REFERENCE_WHITE
 from hdrjax.colour.levels import midtone_gain
 from hdrjax.colour.primaries import luminance
-from hdrjax.colour.transfer import REFERENCE_WHITE, decode_srgb
+from hdrjax.colour.transfer import decode_srgb
 from hdrjax.core.executor import run_whole
 from hdrjax.core.shapes import Scalar
 from hdrjax.metrics.fidelity import clamped_pu21_error, pu21_psnr
