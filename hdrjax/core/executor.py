@@ -48,7 +48,7 @@ def _is_on_host(images: Images, others: Tree) -> bool:
     return isinstance(images, np.ndarray) and not traced
 
 
-def in_turn(function: Callable[[T], U], items: Iterable[T], workers: int = 2) -> Iterator[U]:
+def on_this_device(function: Callable[[T], U], items: Iterable[T], workers: int = 2) -> Iterator[U]:
     """`in_threads` on the caller's device, and outside any trace that the caller is in."""
     device = jax.config.jax_default_device
 
@@ -57,10 +57,6 @@ def in_turn(function: Callable[[T], U], items: Iterable[T], workers: int = 2) ->
             return function(item)
 
     return in_threads(call, items, workers)
-
-
-def _on_this_device(function: Callable[[T], U], items: Iterable[T]) -> list[U]:
-    return list(in_turn(function, items, TILE_WORKERS))
 
 
 def to_device(tree: T) -> T:
@@ -225,7 +221,7 @@ def _from_host(
         target, source = zip(rows.kept(every), columns.kept(every), strict=True)
         results[0][index][target] = done[source]
 
-    _on_this_device(fill, tiles())
+    list(on_this_device(fill, tiles(), TILE_WORKERS))
     return results[0]
 
 
@@ -279,7 +275,7 @@ def summarise_tiles(
     def summary(spans: tuple[Span, Span]) -> np.ndarray:
         return np.asarray(function(tiling.cut(row, 0, spans[1].origin), decision))
 
-    return np.stack(_on_this_device(summary, all_spans))
+    return np.stack(list(on_this_device(summary, all_spans, TILE_WORKERS)))
 
 
 def of_one_shape(

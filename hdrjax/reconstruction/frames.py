@@ -145,4 +145,4 @@ def reconstruct_stream(
     frames: Iterable[Input], decide: Callable[[Photo], Decision]
 ) -> Iterator[Any]:
     """The light of each frame. The next is decided on while one is applied."""
-    return executor.in_turn(_applied, steady_decisions(frames, decide))
+    return executor.on_this_device(_applied, steady_decisions(frames, decide))

@@ -96,4 +96,6 @@ def tone_map_frames(
 
     steps = shots.follow(map(_unpacked, frames), lambda frame: _thumbnail(frame.samples))
     decided = steady_decisions(steps, decide, lambda x: x.samples[::PROBE_STRIDE, ::PROBE_STRIDE])
-    return (partial(executor.in_turn, _applied) if record.decide else _applied_and_held)(decided)
+    return (partial(executor.on_this_device, _applied) if record.decide else _applied_and_held)(
+        decided
+    )

@@ -97,4 +97,4 @@ def tone_map_planes(
 
     steps = shots.follow(frames, lambda x: _thumbnail(motion.cell_samples(x.luma, 2), coding))
     probe = partial(_reduced, coding=coding, most=PROBED)
-    return executor.in_turn(applied, steady_decisions(steps, decide, probe))
+    return executor.on_this_device(applied, steady_decisions(steps, decide, probe))

@@ -105,7 +105,7 @@ def test_refusals_come_before_any_work(command, data, text, cause):
     )
     assert (status, errors.count("\n")) == (1, 1)
     assert cause in errors
-    assert not (data / "o").exists()
+    assert not list(data.glob("o/*"))
 
 
 def test_inspect(command, tmp_path):

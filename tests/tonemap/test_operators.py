@@ -31,8 +31,6 @@ TINTING = {"ferwerda", "ferradans", "kuang"}
 WITH_JUMPS = {"best_exposure", "lischinski"}
 PAIRED = SCENE[:, np.minimum(np.arange(37) & ~1, 34)]
 """Each pixel has a twin beside it, so none is stray."""
-UNOPTIMISED = {"xla_backend_optimization_level": 0}
-"""Compiles in half the time."""
 every_operator = pytest.mark.parametrize("name", OPERATORS)
 
 
@@ -64,7 +62,8 @@ def program(name):
             picture = decision.operator.apply(rgb, **values)
         return loss(picture), picture
 
-    options = {} if name in ("ferradans", "mantiuk08") else UNOPTIMISED  # those two loop long
+    optimised = name in ("ferradans", "mantiuk08")  # those two loop long
+    options = {"xla_backend_optimization_level": int(optimised)}
     return jax.jit(jax.grad(unclipped, (0, 1, 2), has_aux=True), compiler_options=options)
 
 
@@ -231,10 +230,7 @@ def test_the_default_exposes_any_relative_image_well(name):
 
 @every_operator
 def test_an_image_of_one_pixel(name):
-    show = functools.partial(hdrjax.tone_map, operator=name)
-    if not OPERATORS[name].decide:  # the others share a program with all small images
-        show = jax.jit(show, compiler_options=UNOPTIMISED)
-    assert np.isfinite(show(np.float32([[[3, 2, 1]]]))).all()
+    assert np.isfinite(hdrjax.tone_map(np.float32([[[3, 2, 1]]]), name)).all()
 
 
 @pytest.mark.filterwarnings("ignore:.*repaired")

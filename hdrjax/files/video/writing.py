@@ -120,7 +120,7 @@ def write_hdr_video(images: Iterable[Image], source: Clip, settings: Settings) -
         return frames.from_rgb(planes, is_hdr=True), own
 
     def measured() -> Iterator[av.VideoFrame]:
-        for picture, own in executor.in_turn(encoded, images):
+        for picture, own in executor.on_this_device(encoded, images):
             np.maximum(levels, own, out=levels)
             yield picture
 
