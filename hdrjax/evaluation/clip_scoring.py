@@ -23,7 +23,7 @@ from hdrjax.evaluation.scoring import Scored
 from hdrjax.metrics import cvvdp
 
 USUAL_METRICS = ("cvvdp", "pu21_psnr", "highlight_error")
-Frame = tuple[Codes, Pixels, Pixels]
+ScoredFrame = tuple[Codes, Pixels, Pixels]
 
 
 def for_clips(protocol: Protocol, *, has_own_metrics: bool) -> Protocol:
@@ -32,7 +32,7 @@ def for_clips(protocol: Protocol, *, has_own_metrics: bool) -> Protocol:
     return protocol if has_own_metrics else dataclasses.replace(protocol, metrics=USUAL_METRICS)
 
 
-def _frames(reference: Reference, method: Predictor) -> Iterator[tuple[Frame, float | None]]:
+def _frames(reference: Reference, method: Predictor) -> Iterator[tuple[ScoredFrame, float | None]]:
     """With the cd/m² of a value of 1 that each prediction states."""
     with opened(reference.item.photo) as clip:
         predictions = method.frames(reference.item, clip.images)

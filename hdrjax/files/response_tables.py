@@ -13,7 +13,7 @@ from hdrjax.files.disk import PathLike, blaming, decoding
 from hdrjax.files.spreadsheets import heading, read_saved_text, split_rows
 from hdrjax.reconstruction.responses import checked_response
 
-Cells = Float[np.ndarray, "rows columns"]
+Numbers = Float[np.ndarray, "rows columns"]
 LARGEST = 2**20
 """In bytes. A table takes a few thousand, so a larger file was given by mistake."""
 CHANNELS = (("r", "red"), ("g", "green"), ("b", "blue"))
@@ -33,7 +33,7 @@ def _counts_codes(column: Float[np.ndarray, " 256"]) -> bool:
     return any(np.allclose(column, each, 0, 1e-3) for each in (codes, codes + 1, codes / 255))
 
 
-def _values(cells: Cells, header: list[str]) -> Cells:
+def _values(cells: Numbers, header: list[str]) -> Numbers:
     """Turn rows into columns if need be, drop columns of codes, and put red first."""
     if len(cells) != 256 and cells.shape[1] == 256:
         cells, header = cells.T, []
@@ -52,7 +52,7 @@ def _values(cells: Cells, header: list[str]) -> Cells:
     return cells[:, order] if len(order) == 3 else cells
 
 
-def _parse(text: str, separator: str) -> Cells:
+def _parse(text: str, separator: str) -> Numbers:
     rows = [(line, [cell for cell in row if cell]) for line, row in split_rows(text, separator)]
     header: list[str] = []
     while rows and None in map(_number, rows[0][1]):
@@ -69,7 +69,7 @@ def _parse(text: str, separator: str) -> Cells:
     return _values(np.array([list(map(_number, cells)) for _, cells in rows]), header)
 
 
-def _read_text(path: Path) -> Cells:
+def _read_text(path: Path) -> Numbers:
     """Split by the separator of the last row of numbers, unless that comma marks decimals."""
     text = read_saved_text(path)
     last = "".join(re.findall(r"^\W*\d.*", text, re.MULTILINE)[-1:]).strip()

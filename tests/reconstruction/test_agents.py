@@ -97,7 +97,7 @@ def test_the_papers_agents_give_the_same_in_windows(monkeypatch):
     photo = jnp.asarray(images.photo(12, 300)[..., :1])
     curve = jax.jit(model.match, static_argnums=1)(photo, "srgb")
     whole = jax.jit(lambda: model.final_state(photo, curve))()
-    monkeypatch.setattr("hdrjax.reconstruction.paper.model.WINDOW", 1)
+    monkeypatch.setattr("hdrjax.reconstruction.paper.model.TILE_SIDE", 1)
     windowed = jax.jit(lambda: model.final_state(photo, curve))()
     assert np.mean(np.abs(windowed - whole) > 1e-6) < 0.002  # rounding may tip a near tie
 

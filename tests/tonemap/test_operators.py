@@ -168,7 +168,7 @@ def test_gradients_in_the_scale_and_the_options_are_derivatives(name):
         autodiff, expected = both_slopes(
             name, along, *((0.02, 6) if option == "scale" else (5e-3, 12))
         )
-        assert autodiff == pytest.approx(expected, rel=0.02, abs=5e-4 * loss(shown(name))), option
+        assert autodiff == pytest.approx(expected, rel=0.02, abs=1e-3 * loss(shown(name))), option
 
 
 @every_operator

@@ -14,7 +14,7 @@ from hdrjax.reconstruction.default.samples import clipping
 from hdrjax.reconstruction.histograms import apply_curve
 from hdrjax.reconstruction.model import Decision, Linear, Photo
 
-TILING = Tiling((544, 384))
+TILING = Tiling((544, 640))
 """Each tile enlarges all rows of the gain, so tiles are tall."""
 
 
