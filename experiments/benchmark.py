@@ -13,6 +13,8 @@ PARTS = {
     "metrics": "bench_metrics.py {hdr}",
     "tonemap": "bench_tonemap.py {hdr}",
     "tonemap_sizes": "bench_tonemap.py {hdr} --sizes",
+    "merge": "bench_merge.py {panoramas}/val",
+    "video": "bench_video.py {clip}",
     "paper": "bench_paper.py",
     "training": "bench_training.py {panoramas}",
     "mtcnn": "bench_mtcnn.py {faces} {mtcnn}",
@@ -22,6 +24,7 @@ PARTS = {
 INPUTS = {
     "hdr": "any HDR file",
     "panoramas": "the folder of `hdrjax data`",
+    "clip": "any ordinary video",
     "faces": "a folder of HDR images with boxes",
     "mtcnn": "the folder of MTCNN's weights",
     "yunet": "YuNet's ONNX file",
