@@ -7,3 +7,4 @@ myst_heading_anchors = 3
 autodoc_typehints = "none"
 autodoc_default_options = {"members": True}
 napoleon_use_ivar = True
+napoleon_attr_annotations = False  # shapes such as "*batch" would be read as markup

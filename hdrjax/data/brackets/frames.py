@@ -131,7 +131,7 @@ def merge(bracket: PathLike | Sequence[Any], *, times: Times | None = None) -> M
     """Align the exposures of one scene, find the camera's curve, and merge them.
 
     Args:
-        bracket: A folder of photos, or a list of paths, `Image`s or arrays of codes.
+        bracket: A folder of photos, or a list of paths, `Image` records or arrays of codes.
         times: The frames' exposure times in seconds, or a file of them. By default, EXIF's.
 
     Returns:
