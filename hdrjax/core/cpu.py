@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.experimental.layout import Layout, with_layout_constraint
 from jaxtyping import Array, Float
 
 T = TypeVar("T")
@@ -22,25 +21,15 @@ def _add_zero(values: Array) -> Array:
     return values.at[(np.zeros(2, int),) * values.ndim].add(0)
 
 
-def _barrier(values: Array) -> Array:
-    by_rows = Layout(
-        tuple(range(values.ndim))
-    )  # or XLA may store it by columns, and read it slowly
-    return jax.lax.optimization_barrier(with_layout_constraint(values, by_rows))
-
-
-_keep = _barrier if jax.__version_info__ >= (0, 12) else _add_zero
-
-
 @jax.jit
 def settle(values: Array) -> Array:
     """Make XLA compute `values` once and store them.
 
     On a CPU it fuses chains of cheap steps into their readers, and so redoes them for each shift
-    that is read. A barrier stops that. Older versions of XLA ignore one, so there zero is added by
-    a scatter, which takes longer to compile.
+    that is read. Adding zero by a scatter stops that. jax 0.10 ignores `optimization_barrier`,
+    and later versions may store its result by columns, which makes pyramids three times slower.
     """
-    return jax.lax.platform_dependent(values, cpu=_keep, default=lambda same: same)
+    return jax.lax.platform_dependent(values, cpu=_add_zero, default=lambda same: same)
 
 
 def _convolve(x: Features, kernel: Kernel, gap: int) -> Features:
