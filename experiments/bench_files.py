@@ -1,54 +1,82 @@
-"""CPU seconds to read and write a 6 MP image in each format: the least of three runs.
+"""Time reading, writing and the smaller public functions, beside OpenCV where it has them."""
 
-    python experiments/bench_files.py
-
-It uses only names that 0.2.0 has, so with that release on PYTHONPATH it gives the times to beat.
-"""
-
+import sys
 import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-import imagecodecs
+import cv2
+import jax
 import numpy as np
-import PIL.Image
+from bench_folders import make_photos
+from timing import in_new_process, once, peak_gib, print_hardware, print_header, print_row, typical
 
 import hdrjax
-from hdrjax.cli import main
 
-SIZE = (3000, 2000)
-
-
-def report(name: str, job: Callable[[], object], runs: int = 3) -> None:
-    times = []
-    for _ in range(runs):
-        start = time.process_time()
-        job()
-        times.append(time.process_time() - start)
-    print(f"{name:28} {min(times):.3f}")
+Job = Callable[[], Any]
+SIZES = {"0.3 MP": (640, 480), "12 MP": (4000, 3000)}
 
 
-def measure(folder: Path) -> None:
-    small = PIL.Image.open(Path(__file__).parents[1] / "docs/rocket.jpg")
-    grain = np.random.default_rng(0).integers(-3, 4, (*SIZE[::-1], 1))
-    photo = (np.asarray(small.resize(SIZE)) + grain).clip(0, 255).astype(np.uint8)
-    hdr = hdrjax.reconstruct(photo)
-    profile = bytes(imagecodecs.cms_profile("adobergb"))
-    PIL.Image.fromarray(photo).save(folder / "wide.jpg", quality=95, icc_profile=profile)
-    for name in ("photo.jpg", "photo.png"):
-        report(f"write {name}", partial(hdrjax.write_photo, folder / name, photo))
-    for name in ("photo.jpg", "photo.png", "wide.jpg"):
-        report(f"read {name}", partial(hdrjax.read_photo, folder / name))
-    for name, bits in (("half.exr", 16), ("a.hdr", None), ("a.tif", None), ("a.pfm", None)):
-        report(f"write {name}", partial(hdrjax.write_hdr, folder / name, hdr, bits=bits))
-        report(f"read {name}", partial(hdrjax.read_hdr, folder / name))
-    for source, out in (("photo", "exr"), ("wide", "exr"), ("photo", "jpg"), ("photo", "avif")):
-        line = f"reconstruct {folder}/{source}.jpg -o {folder}/out.{out} --overwrite"
-        report(f"reconstruct {source} to {out}", partial(main, line.split()), runs=2)
+def expand_with_opencv(photo: np.ndarray) -> np.ndarray:
+    large = cv2.resize(np.float32(16) * photo, None, fx=4, fy=4, interpolation=cv2.INTER_CUBIC)
+    return cv2.resize(large, photo.shape[1::-1], interpolation=cv2.INTER_AREA)
+
+
+def jobs(folder: Path) -> dict[str, tuple[Job, Job | None]]:
+    """Each job with its peer. Files are written before they are read."""
+    photo, hdr = (np.load(folder / f"{name}.npy", mmap_mode="r") for name in ("photo", "hdr"))
+    table: dict[str, tuple[Job, Job | None]] = {}
+    for suffix in ("jpg", "png", "exr", "hdr", "tif"):
+        kind, image = ("photo", photo) if suffix in ("jpg", "png") else ("hdr", hdr)
+        ours, theirs, has_peer = folder / f"a.{suffix}", folder / f"b.{suffix}", suffix != "exr"
+        table[f"`write_{kind}`, {suffix}"] = (
+            lambda kind=kind, path=ours, image=image: getattr(hdrjax, f"write_{kind}")(path, image),
+            partial(cv2.imwrite, theirs, image) if has_peer else None,
+        )
+        table[f"`read_{kind}`, {suffix}"] = (
+            lambda kind=kind, path=ours: getattr(hdrjax, f"read_{kind}")(path),
+            partial(cv2.imread, ours, cv2.IMREAD_UNCHANGED) if has_peer else None,
+        )
+    return table | {
+        "`write_hdr`, gain map": (
+            lambda: hdrjax.write_hdr(folder / "c.jpg", hdr, base=photo),
+            None,
+        ),
+        "`write_hdr`, avif": (lambda: hdrjax.write_hdr(folder / "c.avif", hdr), None),
+        "`expand`": (
+            lambda: hdrjax.reconstruction.expand(photo),
+            partial(expand_with_opencv, photo),
+        ),
+        "`trace`": (lambda: hdrjax.trace(photo), None),
+        "`exposure_strip`": (lambda: hdrjax.exposure_strip(photo, hdr), None),
+        "`faces.inspect`": (lambda: hdrjax.faces.inspect(hdr), None),
+    }
+
+
+def measure(folder: Path, name: str) -> list[object]:
+    cells: list[Any] = [name]
+    for size in SIZES:
+        ours, theirs = jobs(folder / size)[name]
+        first, later = (
+            timer(lambda job=ours: jax.block_until_ready(job())) for timer in (once, typical)
+        )
+        cells += [first] * (len(cells) == 1) + [round(1e3 * later, 1)]
+        memory = peak_gib()
+        cells.append(typical(theirs) / later if theirs else "")
+    return [*cells, memory]
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as temporary:
-        measure(Path(temporary))
+    print_hardware()
+    columns = [title for size in SIZES for title in (f"{size}, ms", "OpenCV over ours")]
+    print_header("Function", "First call, s", *columns, "Peak, GiB")
+    with tempfile.TemporaryDirectory() as scratch:
+        for label, size in SIZES.items():
+            photo = hdrjax.read_photo(make_photos(Path(scratch, label), [size]) / "0.jpg")
+            np.save(Path(scratch, label, "photo"), photo)
+            np.save(Path(scratch, label, "hdr"), hdrjax.reconstruct(photo))
+        for name in jobs(Path(scratch, label)):
+            if any(word in name for word in sys.argv[1:] or [""]):
+                print_row(in_new_process(measure, Path(scratch), name))

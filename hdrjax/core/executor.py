@@ -10,7 +10,6 @@ used. An image on a device, or under a transformation, is one tile of one compil
 """
 
 import math
-import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import lru_cache, partial
 from typing import Any, TypeVar
@@ -201,7 +200,6 @@ def _from_host(
 ) -> np.ndarray:
     *batch, height, width, _ = images.shape
     results: list[np.ndarray] = []  # made once the first tile shows their type
-    making = threading.Lock()
 
     def tiles() -> Iterator[tuple[tuple[int, ...], Tree, Span, Span]]:
         for index in np.ndindex(*batch):
@@ -214,14 +212,16 @@ def _from_host(
         index, own, rows, columns = tile
         place = Place(rows.origin, columns.origin, height, width)
         done = np.asarray(apply(tiling.cut(images[index], rows.origin, columns.origin), place, own))
-        with making:
-            if not results:
-                shape = (*batch, -(-height // every), -(-width // every), *done.shape[2:])
-                results.append(aligned_empty(shape, done.dtype))
+        if not results:
+            shape = (*batch, -(-height // every), -(-width // every), *done.shape[2:])
+            results.append(aligned_empty(shape, done.dtype))
         target, source = zip(rows.kept(every), columns.kept(every), strict=True)
         results[0][index][target] = done[source]
 
-    list(on_this_device(fill, tiles(), TILE_WORKERS))
+    # The first runs in this thread, whose heap can reuse the pages of an earlier result.
+    rest = tiles()
+    for some in ([next(rest)], rest):
+        list(on_this_device(fill, some, TILE_WORKERS))
     return results[0]
 
 
