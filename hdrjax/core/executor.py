@@ -60,8 +60,8 @@ def on_this_device(function: Callable[[T], U], items: Iterable[T], workers: int 
 
 def to_device(tree: T) -> T:
     """Arrays that may be kept, and used anywhere later, whatever trace or mesh is in force now."""
-    on_this_device = jax.default_device(jax.config.jax_default_device)(jax.device_put)
-    return in_a_new_thread(on_this_device, tree)
+    put = jax.default_device(jax.config.jax_default_device)(jax.device_put)
+    return in_a_new_thread(put, tree)
 
 
 def over_devices(function: Callable[[T], U], items: Iterable[T], workers: int) -> Iterator[U]:

@@ -135,10 +135,10 @@ def steady_decisions(
 def _applied(decided: tuple[Input, Decision]) -> Any:
     """A clip has one size, so it pays to compile for whole frames."""
     taken, decision = decided
-    if not isinstance(taken.codes, np.ndarray):
-        return taken.finish(apply_decision(taken.codes, decision), decision.curves())
     light: Any = apply_decision(jax.device_put(taken.codes), decision)
-    return taken.finish(as_own_array(light), decision.curves())
+    if isinstance(taken.codes, np.ndarray):
+        light = as_own_array(light)
+    return taken.finish(light, decision.curves())
 
 
 def reconstruct_stream(
