@@ -11,6 +11,8 @@ from hdrjax.core.errors import InputError
 
 LEASE = 30.0
 """The seconds for which a lease must go unrenewed before its job counts as dead."""
+PATIENCE = 1.5 * LEASE
+"""The seconds that a new job watches a lease: long enough to see a dead job's run out."""
 NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 
@@ -24,7 +26,7 @@ def locked(folder: Path) -> Iterator[None]:
             except OSError as error:
                 if error.errno not in NO_FLOCK:
                     raise
-                lease = SoftFileLease(folder / ".lease", lease_duration=LEASE, timeout=1.5 * LEASE)
+                lease = SoftFileLease(folder / ".lease", lease_duration=LEASE, timeout=PATIENCE)
                 held.enter_context(lease)
         except Timeout:
             raise InputError("another job is training in this folder") from None

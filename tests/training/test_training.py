@@ -188,11 +188,14 @@ def test_without_flock_a_live_job_keeps_its_folder_and_a_dead_one_does_not(tmp_p
         raise OSError(errno.ENOSYS, "Function not implemented")
 
     monkeypatch.setattr(fcntl, "flock", missing)
-    monkeypatch.setattr(locks, "LEASE", 0.6)
-    with locks.locked(tmp_path):
-        claim = (tmp_path / ".lease").read_text()
+    # Neither half races a clock: this lease outlasts the wait, and the next is never renewed.
+    with locks.locked(tmp_path), monkeypatch.context() as patch:
+        patch.setattr(locks, "PATIENCE", 0)
         with pytest.raises(hdrjax.InputError, match="another job"), locks.locked(tmp_path):
             pass
+    monkeypatch.setattr(locks, "LEASE", 0.2)
+    with locks.locked(tmp_path):
+        claim = (tmp_path / ".lease").read_text()
     # What a killed job leaves. It names a live process, as one on another node seems to.
     (tmp_path / ".lease").write_text(claim)
     with locks.locked(tmp_path):
