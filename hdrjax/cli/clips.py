@@ -1,21 +1,13 @@
-"""What `reconstruct` and `tonemap` do with video files and with folders of numbered frames."""
+"""The options that `reconstruct` and `tonemap` have for clips, and the jobs that they ask for."""
 
 import argparse
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
 
 from hdrjax.cli import batch
 from hdrjax.core.errors import InputError
 
-if TYPE_CHECKING:
-    from hdrjax.colour.image import Image
-    from hdrjax.files.clip_settings import Settings
-    from hdrjax.files.clips import Clip
-
-T = TypeVar("T")
 VIDEO_FORMATS = ("mp4", "mov", "mkv", "webm")
 USUAL_RATE, HIGHEST_RATE = 24, 1000
 _FOR_VIDEO_FILES = ("codec", "crf", "speed", "hlg")
@@ -76,7 +68,7 @@ def are_meant(options: argparse.Namespace) -> bool:
 
 
 def plan(options: argparse.Namespace) -> batch.Plan:
-    """Each job's target is a video file, or for a single clip, may be a folder for its frames."""
+    """Each job's target is a video file. A single clip has none if it is to become frames."""
     from hdrjax.files.clip_settings import CONTAINERS
     from hdrjax.files.formats import VIDEO_SUFFIXES
 
@@ -90,7 +82,7 @@ def plan(options: argparse.Namespace) -> batch.Plan:
         raise InputError("a folder of frames is made of one clip at a time")
     if not others and options.format not in VIDEO_FORMATS and batch.names_a_folder(options):
         refuse_options(options, _FOR_VIDEO_FILES, "video files")
-        return batch.Plan([batch.Job(first, (out,))])
+        return batch.Plan([batch.Job(first, ())])
     if options.sequence:
         if batch.names_a_folder(options):
             raise InputError(f"{out}: is a folder; name the video file to write")
@@ -99,73 +91,5 @@ def plan(options: argparse.Namespace) -> batch.Plan:
     return batch.plan(options, reads=VIDEO_SUFFIXES, writes=CONTAINERS, is_input=_is_video)
 
 
-def makes_frames(work: batch.Plan, options: argparse.Namespace) -> bool:
-    return work.folder is None and batch.names_a_folder(options)
-
-
-def settings_of(options: argparse.Namespace, path: Path, *, is_hdr: bool) -> "Settings":
-    from hdrjax.files.clip_settings import Settings
-
-    return Settings(
-        path,
-        ("hlg" if options.hlg else "pq") if is_hdr else None,
-        options.codec,
-        options.crf,
-        options.speed or Settings.speed,
-        options.headroom if is_hdr else None,
-        options.keep_location,
-    )
-
-
-@contextmanager
-def opened(
-    path: Path, options: argparse.Namespace, reads: frozenset[str], read: Callable[[Path], "Image"]
-) -> Iterator["Clip"]:
-    """A sequence's frames have one of the suffixes `reads`."""
-    if options.sequence:
-        from hdrjax.files.clips import read_sequence
-
-        yield read_sequence(path, reads, read, options.fps or Fraction(USUAL_RATE))
-        return
-    from hdrjax.files.video.reading import open_video
-
-    with open_video(path) as clip:
-        yield clip
-
-
-def with_progress(frames: Iterable[T], clip: "Clip") -> Iterable[T]:
-    from tqdm import tqdm
-
-    return tqdm(frames, clip.path.name, clip.length, leave=False, unit="frame", disable=None)
-
-
-def write_frames(
-    images: Iterable["Image"],
-    clip: "Clip",
-    options: argparse.Namespace,
-    write: Callable[[Path, "Image"], None],
-) -> str:
-    """Write into the output folder, and give the pattern of the names."""
-    from hdrjax.files.clips import DIGITS, write_sequence, written_frames
-    from hdrjax.files.disk import real, refuse_existing
-
-    folder, suffix = Path(options.out), f".{options.format or options.default_format}"
-    name = real(clip.path).name if options.sequence else clip.path.stem
-    if real(folder) == real(clip.path):
-        raise InputError(f"{folder}: is the input; choose another folder")
-    if not options.overwrite:
-        refuse_existing(written_frames(folder, name, suffix))
-    write_sequence(folder, name, suffix, images, write)
-    return str(folder / f"{name}_{'#' * DIGITS}{suffix}")
-
-
-def execute(
-    work: batch.Plan,
-    convert: Callable[[batch.Job], str],
-    options: argparse.Namespace,
-    **keywords: Any,
-) -> int:
-    """One clip keeps all cores busy, so they take turns."""
-    if makes_frames(work, options):
-        work = batch.Plan([batch.Job(work.jobs[0].source, ())])
-    return batch.execute(work, convert, options, one_by_one=True, **keywords)
+def makes_frames(work: batch.Plan) -> bool:
+    return not work.jobs[0].targets

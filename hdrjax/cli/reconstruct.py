@@ -107,34 +107,25 @@ def _read_frame(path: Path) -> Any:
 
 def _run_on_clips(options: argparse.Namespace) -> int:
     from hdrjax import api
+    from hdrjax.cli import clip_jobs
     from hdrjax.files import formats, hdr
 
     work = clips.plan(options)
     clips.refuse_options(options, ["preview"], "photos")
-    if makes_frames := clips.makes_frames(work, options):
+    if clips.makes_frames(work):
         suffix = f".{options.format or FORMATS[0]}"
         hdr.check_output(suffix, bits=options.bits, headroom=options.headroom)
     else:
         clips.refuse_options(options, ["bits"], "an EXR or a TIFF")
-        clips.settings_of(options, work.jobs[0].targets[0], is_hdr=True)
     method, weights = _method(options)
-
-    def convert(job: batch.Job) -> str:
-        with clips.opened(job.source, options, formats.PHOTO_SUFFIXES, _read_frame) as clip:
-            if clip.is_hdr:
-                raise InputError(f"{job.source}: is HDR already; `hdrjax tonemap` reads it")
-            frames = clips.with_progress(api.reconstruct_frames(clip.images, **method), clip)
-            if makes_frames:
-                names = clips.write_frames(frames, clip, options, partial(_write, options))
-                return f"{job.source} -> {names}"
-            from hdrjax.files.video.writing import write_hdr_video
-
-            settings = clips.settings_of(options, job.targets[0], is_hdr=True)
-            peak = write_hdr_video(frames, clip, settings)
-        kind = f"{'HLG' if options.hlg else 'HDR10'} in {settings.codec.upper()}"
-        return f"{job.source} -> {settings.path} ({kind}; peak: {peak:.0f} cd/m²)"
-
-    return clips.execute(work, convert, options, model=weights)
+    conversion = clip_jobs.Conversion(
+        makes_hdr=True,
+        frame_suffixes=formats.PHOTO_SUFFIXES,
+        read_frame=_read_frame,
+        convert=lambda clip: api.reconstruct_frames(clip.images, **method),
+        write_frame=partial(_write, options),
+    )
+    return clip_jobs.execute(work, conversion, options, model=weights)
 
 
 def run(options: argparse.Namespace) -> int:

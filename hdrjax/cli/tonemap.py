@@ -52,41 +52,32 @@ def add_scale(parser: argparse.ArgumentParser) -> None:
 
 
 def _run_on_clips(options: argparse.Namespace, changes: dict[str, Any]) -> int:
+    from hdrjax.cli import clip_jobs
     from hdrjax.files import formats, photos, reading
+    from hdrjax.files.clips import Clip
     from hdrjax.tonemap import OPERATORS, label
     from hdrjax.tonemap.frames import tone_map_frames
     from hdrjax.tonemap.planes import tone_map_planes
 
     clips.refuse_options(options, ["compare"], "single images")
     clips.refuse_options(options, [] if options.sequence else ["layer"], "EXR files")
-    work, operator = clips.plan(options), options.operator
-    if not (makes_frames := clips.makes_frames(work, options)):
-        clips.settings_of(options, work.jobs[0].targets[0], is_hdr=False)
-    reads = formats.HDR_SUFFIXES | formats.TAGGED_SUFFIXES
-    read, keywords = partial(reading.read_hdr_image, layer=options.layer), {"scale": options.scale}
+    work, operator, keywords = clips.plan(options), options.operator, {"scale": options.scale}
 
-    def convert(job: batch.Job) -> str:
-        with clips.opened(job.source, options, reads, read) as clip:
-            if clip.is_hdr is False:
-                raise InputError(f"{job.source}: is not HDR; `hdrjax reconstruct` makes it so")
-            if clip.planes and clip.coding and OPERATORS[operator].decide and not makes_frames:
-                frames: Any = tone_map_planes(
-                    clip.planes, clip.coding, operator, **keywords | changes
-                )
-            else:
-                frames = tone_map_frames(clip.images, operator, **keywords | changes)
-            frames = clips.with_progress(frames, clip)
-            if makes_frames:
-                write = partial(photos.write_photo, keep_location=options.keep_location)
-                written: Any = clips.write_frames(frames, clip, options, write)
-            else:
-                from hdrjax.files.video.writing import write_video
+    def convert(clip: Clip) -> Any:
+        is_global = OPERATORS[operator].decide is not None
+        if clip.planes and clip.coding and is_global and not clips.makes_frames(work):
+            return tone_map_planes(clip.planes, clip.coding, operator, **keywords | changes)
+        return tone_map_frames(clip.images, operator, **keywords | changes)
 
-                (written,) = job.targets
-                write_video(frames, clip, clips.settings_of(options, written, is_hdr=False))
-        return f"{job.source} -> {written} ({label(operator)})"
-
-    return clips.execute(work, convert, options)
+    conversion = clip_jobs.Conversion(
+        makes_hdr=False,
+        frame_suffixes=formats.HDR_SUFFIXES | formats.TAGGED_SUFFIXES,
+        read_frame=partial(reading.read_hdr_image, layer=options.layer),
+        convert=convert,
+        write_frame=partial(photos.write_photo, keep_location=options.keep_location),
+        label=label(operator),
+    )
+    return clip_jobs.execute(work, conversion, options)
 
 
 def run(options: argparse.Namespace) -> int:
