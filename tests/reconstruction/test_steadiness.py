@@ -59,6 +59,13 @@ def test_a_clipped_sky_is_no_border_even_inside_one():
         assert found.tolist() == [[11, 311], [13, 413]]
 
 
+@given(st.integers(3, 12), st.integers(0, 7))
+def test_a_thin_white_frame_is_found_through_jpegs_ringing(width, cut):
+    grain = np.random.default_rng(cut).integers(0, 180, (120 - cut, 160, 1), np.uint8)
+    whole = as_jpeg(framed(grain.repeat(3, -1), [(width, width), (8, 8)], 255))
+    assert find_picture(whole).tolist() == [[width, width + 120 - cut], [8, 168]]
+
+
 @pytest.mark.parametrize(("widths", "code"), [([(9, 9), (12, 12)], 255), ([(50, 70), (0, 0)], 0)])
 def test_borders_leave_the_picture_alone_and_gain_nothing(widths, code):
     whole = framed(PHOTO, widths, code)

@@ -18,6 +18,8 @@ FLAT = 1.5
 """The mean codes by which a border's outermost line may vary."""
 RINGING = 12
 """The codes by which JPEG makes a border vary next to the picture."""
+JPEG_BLOCK = 8
+"""A border thinner than this rings up to its outermost line."""
 LEAST_STEP, SUDDEN = 2.5, 4
 """A picture begins with a step of so many codes, plus so many times the variation before it.
 A clipped sky, unlike a border, fades out, or ends at another depth in each column."""
@@ -42,13 +44,14 @@ def _edge(lines: Any) -> Edge:
     variation = distances.mean(1)
 
     def leading(holds: Bool[Array, " lines"]) -> Any:
-        return (xp.cumsum(~holds) == 0) & (variation[0] <= FLAT)
+        return xp.cumsum(~holds) == 0
 
     # By the majority, so that subtitles on a bar do not end it.
     plain = leading((distances <= RINGING).mean(1) > 0.5)
     step = LEAST_STEP + SUDDEN * variation[:-1]
     begins = plain[:-1] & ((distances[1:] > step[:, None]).mean(1) > 0.5)
-    depth = xp.max(xp.arange(1, len(lines)) * begins, initial=0)
+    depths = xp.arange(1, len(lines))
+    depth = xp.max(depths * (begins & ((variation[0] <= FLAT) | (depths < JPEG_BLOCK))), initial=0)
     return Edge(code, leading(variation <= FLAT).sum(), depth)
 
 
