@@ -46,6 +46,10 @@ def load(
     `"default"`, as with no path, or `"paper_narrow"`.
 
     A model that was trained with `actions` or `networks` of your own needs them again.
+
+    Example:
+        >>> sorted(hdrjax.load().params)
+        ['agents', 'histogram']
     """
     if path is None:
         return _shipped_model()
@@ -53,7 +57,13 @@ def load(
 
 
 def export(model: Model, path: PathLike) -> None:
-    """Write a model as one weights file, which `load` opens."""
+    """Write a model as one weights file, which `load` opens.
+
+    Example:
+        >>> hdrjax.export(hdrjax.load().without_agents(), "stage_1.npz")
+        >>> list(hdrjax.load("stage_1.npz").params)
+        ['histogram']
+    """
     write_weights(path, model)
 
 
@@ -94,6 +104,11 @@ def decide(
     """The first half of `reconstruct`: what the model makes of a photo, as a small pytree.
 
     Inspect it, change it with `replace`, or average it with others, and give it to `apply`.
+
+    Example:
+        >>> decision = hdrjax.decide(hdrjax.read_photo("docs/rocket.jpg"))
+        >>> decision.curve.shape, decision.gain.shape
+        ((256,), (96, 96, 3))
     """
     taken, model, response = _arguments(photo, model, response)
     return executor.each_image(_decide, taken.codes, model, response)
@@ -104,7 +119,16 @@ def apply(photo: Image, decision: Decision) -> Image: ...
 @overload
 def apply(photo: ArrayLike, decision: Decision) -> Light: ...
 def apply(photo: ArrayLike | Image, decision: Decision) -> Light | Image:
-    """The second half of `reconstruct`. For a batch, the decision has the same first axes."""
+    """The second half of `reconstruct`. For a batch, the decision has the same first axes.
+
+    With the default preset, a code `c` becomes `curve[c] * 2 ** (gain * clipped(c))`, where
+    `clipped` rises smoothly from 0 at code 217 to 1 at code 247.
+
+    Example:
+        >>> photo = hdrjax.read_photo("docs/rocket.jpg")
+        >>> decision = hdrjax.decide(photo)
+        >>> subdued = hdrjax.apply(photo, decision.replace(gain=decision.gain / 2))
+    """
     taken = unpack(photo, curve_is_given=decision.given_curves() is not None)
     check_batch(taken.codes, decision.curve.shape[:-1])
     return _apply(taken, decision)
@@ -135,6 +159,11 @@ def reconstruct(
         Linear Rec.709 float32 of the same shape: a JAX array for a JAX array, else a NumPy array.
         Mid-tones keep the level that undoing sRGB gives them, and highlights go above 1.
         An `Image` gives an `Image`, in its own primaries.
+
+    Example:
+        >>> hdr = hdrjax.reconstruct(hdrjax.read_photo("docs/rocket.jpg"))
+        >>> hdr.shape, bool(hdr.max() > 4)
+        ((427, 640, 3), True)
     """
     taken, model, response = _arguments(photo, model, response)
     return _apply(taken, executor.each_image(_decide, taken.codes, model, response))
@@ -151,6 +180,11 @@ def reconstruct_frames(
 
     Returns:
         An iterator of as many frames, each of the kind that `reconstruct` gives.
+
+    Example:
+        >>> photo = hdrjax.read_photo("docs/rocket.jpg")
+        >>> [hdr.shape for hdr in hdrjax.reconstruct_frames([photo, photo])]
+        [(427, 640, 3), (427, 640, 3)]
     """
     check_stream(frames)
     model, response = _checked_model(model), checked_response(response)
@@ -172,7 +206,13 @@ def reconstruct_frames(
 def trace(
     photo: ArrayLike | Image, *, model: Model | None = None, response: Response = "auto"
 ) -> Trace:
-    """Like `reconstruct`, but return the curve and each step's image, actions and values."""
+    """Like `reconstruct`, but return the curve and each step's image, actions and values.
+
+    Example:
+        >>> steps = hdrjax.trace(hdrjax.read_photo("docs/rocket.jpg"))
+        >>> steps.images.shape  # after stage 1, and after each of the agents' two steps
+        (3, 427, 640, 3)
+    """
     taken, model, response = _arguments(photo, model, response)
     steps = executor.run_whole(_trace, (taken.codes,), (model, response))
     return steps._replace(images=finish_steps(taken, steps.images, steps.curve))
@@ -205,6 +245,9 @@ def train(
         networks: Flax modules to use for `"histogram"`, `"agents"` or both.
         loss: From stage 1's prediction for one example, and its target, to what is minimised.
         camera: From a key and a linear view of an HDR file, to its photo in [0, 1].
+
+    Example:
+        >>> model = hdrjax.train("finetune", "pairs/", "runs/mine")  # doctest: +SKIP
     """
     from hdrjax.training import trainer
     from hdrjax.training.config_files import read_config
