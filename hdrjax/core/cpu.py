@@ -15,6 +15,8 @@ T = TypeVar("T")
 Features = Float[Array, "1 height width features"]
 Kernel = Float[Array, "3 3 inputs outputs"]
 CACHE_LINE = 64
+BAND = 2**16
+"""The values of one plane that fit in a core's own cache beside those of a few others."""
 
 
 def _add_zero(values: Array) -> Array:
@@ -81,6 +83,22 @@ def one_at_a_time(mean_over: Callable[[Any], T], batch: Any) -> T:
 
     mean_over = jax.jit(mean_over)  # so that the whole batch is traced once
     return jax.lax.platform_dependent(batch, cpu=in_turn, default=mean_over)
+
+
+def band_by_band(function: Callable[[Any], T], planes: Any) -> T:
+    """`function(planes)`, if all leaves of both have the same rows, and no row needs another.
+
+    On a CPU, what lies between the steps then stays in the cache, and in memory that is reused.
+    """
+    first = jax.tree.leaves(planes)[0]
+    rows = len(first)
+    count = next(n for n in range(min(first.size // BAND + 1, rows), rows + 1) if rows % n == 0)
+
+    def in_turn(planes: Any) -> T:
+        bands = jax.tree.map(lambda x: x.reshape(count, -1, *x.shape[1:]), planes)
+        return jax.tree.map(lambda x: x.reshape(rows, *x.shape[2:]), jax.lax.map(function, bands))
+
+    return jax.lax.platform_dependent(planes, cpu=in_turn, default=function)
 
 
 def donated(arguments: tuple[int, ...], devices: Sequence[Any]) -> tuple[int, ...]:
