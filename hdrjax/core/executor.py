@@ -1,4 +1,4 @@
-"""Runs pure functions over images. It alone knows of batches, tiles, threads and devices.
+"""Runs pure functions over images. Nothing outside `core` knows of tiles and devices.
 
 A job has two steps, each written once for one image:
 
@@ -10,26 +10,28 @@ used. An image on a device, or under a transformation, is one tile of one compil
 """
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from functools import lru_cache, partial
+from collections.abc import Callable, Hashable, Iterator
+from functools import partial
 from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.sharding import NamedSharding, PartitionSpec
 from jaxtyping import Array, Shaped
 
+from hdrjax.core import devices
+from hdrjax.core.batches import Tree, is_on_host, over_batch, run_whole
 from hdrjax.core.cpu import aligned_empty
+from hdrjax.core.devices import on_this_device, over_devices, to_device
 from hdrjax.core.shapes import loop_start
 from hdrjax.core.statistics import SAMPLE
-from hdrjax.core.threads import in_a_new_thread, in_threads
 from hdrjax.core.tiling import Place, Span, Tiling
 
+__all__ = ["Tree", "on_this_device", "over_batch", "over_devices", "run_whole", "to_device"]
+"""What `batches` and `devices` do, under the one name that the other layers need."""
+
 T = TypeVar("T")
-U = TypeVar("U")
 Images = Shaped[np.ndarray | Array, "*batch height width channels"]
-Tree = Any
 Apply = Callable[[Any, Place, Tree], Tree]
 """From a tile, its place and a decision to arrays whose first two axes are the tile's."""
 
@@ -37,118 +39,23 @@ TILE_WORKERS = 3
 """Enough to overlap copying in, computing and copying out. XLA has threads of its own."""
 SMALL = 2**16
 """Images of up to so many pixels get a compilation of their own, with less padding."""
-PROGRAMS = 64
-"""How many whole-image programs, and sizes, are kept. Each holds hundreds of memory maps."""
-_sizes_seen: set[tuple[int, ...]] = set()
 
 
-def _is_on_host(images: Images, others: Tree) -> bool:
-    traced = any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(others))
-    return isinstance(images, np.ndarray) and not traced
-
-
-def on_this_device(function: Callable[[T], U], items: Iterable[T], workers: int = 2) -> Iterator[U]:
-    """`in_threads` on the caller's device, and outside any trace that the caller is in."""
-    device = jax.config.jax_default_device
-
-    def call(item: T) -> U:
-        with jax.default_device(device), jax.core.eval_context():
-            return function(item)
-
-    return in_threads(call, items, workers)
-
-
-def to_device(tree: T) -> T:
-    """Arrays that may be kept, and used anywhere later, whatever trace or mesh is in force now."""
-    put = jax.default_device(jax.config.jax_default_device)(jax.device_put)
-    return in_a_new_thread(put, tree)
-
-
-def over_devices(function: Callable[[T], U], items: Iterable[T], workers: int) -> Iterator[U]:
-    """`in_threads`, where the items take turns on the local devices."""
-    devices = jax.local_devices()
-
-    def call(numbered: tuple[int, T]) -> U:
-        with jax.default_device(devices[numbered[0] % len(devices)]):
-            return function(numbered[1])
-
-    return in_threads(call, enumerate(items), max(workers, len(devices)))
-
-
-def over_batch(function: Callable[..., T], axes: int) -> Callable[..., T]:
-    """Map a function over the first `axes` axes of its positional arguments.
-
-    If they are sharded over a mesh's explicit axes, each device takes its own images, whole.
-    """
-    for _ in range(axes):
-        function = jax.vmap(function)
-
-    def mapped(*trees: Tree) -> T:
-        shardings = [jax.typeof(leaf).sharding for leaf in jax.tree.leaves(trees)]
-        sharding = max(shardings, key=lambda each: (any(each.spec), bool(each.mesh.explicit_axes)))
-        if not sharding.mesh.explicit_axes:
-            return function(*trees)
-        mesh, spec = sharding.mesh, PartitionSpec(*tuple(sharding.spec)[:axes])
-        with jax.sharding.use_abstract_mesh(mesh):
-            if not any(spec):  # or a caller's `vmap` hides the sharded axis, so XLA must place it
-                return jax.sharding.auto_axes(function, out_sharding=spec)(*trees)
-            shards = jax.shard_map(function, in_specs=spec, out_specs=spec, check_vma=False)
-            return shards(*jax.reshard(trees, NamedSharding(mesh, spec)))
-
-    return mapped
-
-
-@lru_cache(PROGRAMS)
-def _program(
-    function: Callable[..., T], options: tuple[tuple[str, Hashable], ...], axes: int, _: Hashable
-) -> Callable[[tuple[Tree, ...], tuple[Tree, ...]], T]:
-    def program(batched: tuple[Tree, ...], shared: tuple[Tree, ...]) -> T:
-        return over_batch(lambda *own: function(*own, *shared, **dict(options)), axes)(*batched)
-
-    return jax.jit(program)
-
-
-def _note_size(size: tuple[int, ...]) -> None:
-    """Keep memory flat over any number of sizes.
-
-    Freeing a program leaves JAX's trace of every step of it, which is 3 MB for HDR-VDP. JAX can
-    only forget all its compilations at once.
-    """
-    if size not in _sizes_seen and len(_sizes_seen) >= PROGRAMS:
-        _sizes_seen.clear()
-        jax.clear_caches()
-    _sizes_seen.add(size)
-
-
-def run_whole(
-    function: Callable[..., T],
-    batched: tuple[Tree, ...],
-    shared: tuple[Tree, ...] = (),
-    *,
-    batch_axes: int | None = None,
-    **options: Hashable,
-) -> T:
-    """`function(*own, *shared, **options)` for each image of a batch, as one compiled program.
-
-    The first of `batched` is the images, and the rest have the same batch axes: all but its last
-    three, unless `batch_axes` counts them. The program is kept by `function`, which must be the
-    same object from call to call.
-    """
-    shape = batched[0].shape
-    kind = (shape, jax.tree.structure((batched, shared)))
-    axes = max(len(shape) - 3, 0) if batch_axes is None else batch_axes
-    _note_size(shape[axes:])
-    return _program(function, tuple(options.items()), axes, kind)(batched, shared)
+def _covering(tiling: Tiling, images: np.ndarray) -> Tiling:
+    """On an accelerator one tile holds the image, so that it goes up once and comes down once."""
+    whole = devices.on_accelerator() and not tiling.saves_memory
+    return tiling.covering(*images.shape[-3:-1]) if whole else tiling
 
 
 def each_image(decide: Callable[..., T], images: Images, *shared: Tree, **options: Hashable) -> T:
     """`decide(image, *shared, **options)` for each image, with the batch's axes on the results."""
-    if not _is_on_host(images, shared):
+    if not is_on_host(images, shared):
         return run_whole(decide, (images,), shared, batch_axes=None, **options)
     batch = images.shape[:-3]
-    decisions = [decide(images[index], *shared, **options) for index in np.ndindex(batch)]
     if not batch:
-        return decisions[0]
+        return decide(images, *shared, **options)
+    each: Callable[..., Iterator[T]] = over_devices if devices.has_room_to_overlap() else map
+    decisions = each(lambda index: decide(images[index], *shared, **options), np.ndindex(batch))
 
     def stack(*leaves: Array) -> np.ndarray | Array:
         stacked = (jnp if isinstance(leaves[0], jax.core.Tracer) else np).stack(leaves)
@@ -160,7 +67,8 @@ def each_image(decide: Callable[..., T], images: Images, *shared: Tree, **option
 
 def _tiles_in_a_loop(apply: Apply, image: Array, decision: Tree, tiling: Tiling) -> Tree:
     size = np.array(image.shape[:2])
-    shape, spans = np.minimum(size, tiling.shape), np.array(tiling.spans(*size))
+    shape = tuple(np.minimum(size, tiling.shape))
+    spans = np.array(tiling._replace(shape=shape).spans(*size))
     core = spans[0, :, 2]  # where the first tile's results stop
 
     def fill(results: Tree, corners: tuple[Array, Array]) -> tuple[Tree, None]:
@@ -199,7 +107,8 @@ def _from_host(
     apply: Apply, images: np.ndarray, decision: Tree, tiling: Tiling, every: int
 ) -> np.ndarray:
     *batch, height, width, _ = images.shape
-    results: list[np.ndarray] = []  # made once the first tile shows their type
+    tiling = _covering(tiling, images)
+    made: dict[str, np.ndarray] = {}  # by whichever tile first shows the results' type
 
     def tiles() -> Iterator[tuple[tuple[int, ...], Tree, Span, Span]]:
         for index in np.ndindex(*batch):
@@ -212,17 +121,17 @@ def _from_host(
         index, own, rows, columns = tile
         place = Place(rows.origin, columns.origin, height, width)
         done = np.asarray(apply(tiling.cut(images[index], rows.origin, columns.origin), place, own))
-        if not results:
+        if not made:
             shape = (*batch, -(-height // every), -(-width // every), *done.shape[2:])
-            results.append(aligned_empty(shape, done.dtype))
+            made.setdefault("results", aligned_empty(shape, done.dtype))
         target, source = zip(rows.kept(every), columns.kept(every), strict=True)
-        results[0][index][target] = done[source]
+        made["results"][index][target] = done[source]
 
-    # The first runs in this thread, whose heap can reuse the pages of an earlier result.
     rest = tiles()
-    for some in ([next(rest)], rest):
-        list(on_this_device(fill, some, TILE_WORKERS))
-    return results[0]
+    if not devices.on_accelerator():  # this thread's heap can reuse the pages of an earlier result
+        list(on_this_device(fill, [next(rest)]))
+    list((over_devices if batch else on_this_device)(fill, rest, TILE_WORKERS))
+    return made["results"]
 
 
 def map_tiles(
@@ -232,7 +141,7 @@ def map_tiles(
 
     Only the result at each `every`-th row and column is kept. NumPy images give a NumPy array.
     """
-    if _is_on_host(images, decision):
+    if is_on_host(images, decision):
         return _from_host(apply, np.asarray(images), decision, tiling, every)
     if isinstance(images, jax.core.Tracer):  # `apply` may close over the caller's tracers
         one = partial(_on_device, apply=apply, tiling=tiling, every=every)
@@ -253,7 +162,7 @@ def _as_one_row(images: Images) -> tuple[np.ndarray, Tiling]:
 
 def map_pixels(function: Callable[[Any, Tree], Array], images: Images, decision: Tree = ()) -> Any:
     """`map_tiles` for a jitted `function(tile, decision)` that treats each pixel alone."""
-    if not _is_on_host(images, decision):
+    if not is_on_host(images, decision):
         return run_whole(function, (images, decision))
     row, tiling = _as_one_row(images)
     results = _from_host(lambda tile, _, own: function(tile, own), row, decision, tiling, 1)
@@ -267,9 +176,10 @@ def summarise_tiles(
 
     In reading order, each pixel is in some tile with the `halo` before it and after it.
     """
-    if not _is_on_host(image, decision):
+    if not is_on_host(image, decision):
         return function(image, decision)[None]
     row, tiling = _as_one_row(image)
+    tiling = _covering(tiling, row)
     all_spans = tiling._replace(halo=halo).spans(*row.shape[:2])
 
     def summary(spans: tuple[Span, Span]) -> np.ndarray:

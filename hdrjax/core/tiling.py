@@ -7,6 +7,8 @@ import numpy as np
 from jaxtyping import Array, Int, Shaped
 
 Position = int | Int[Array, ""]
+SIDES_AN_OCTAVE = 4
+"""Of tiles that cover a whole image. So a side is padded by a quarter at most."""
 
 
 class Place(NamedTuple):
@@ -44,12 +46,25 @@ class Tiling(NamedTuple):
     saves_memory: bool = False
     """Whether an array on a device is tiled too. By default it is one tile."""
 
+    def covering(self, height: int, width: int) -> "Tiling":
+        """The same, with one tile for an image of this size, and for those of like sizes."""
+
+        def side(size: int, least: int) -> int:
+            size += 2 * self.halo
+            step = max(2 ** (size.bit_length() - 1) // SIDES_AN_OCTAVE, 1)
+            return least if size <= least else -(-size // step) * step
+
+        return self._replace(shape=(side(height, self.shape[0]), side(width, self.shape[1])))
+
     def spans(self, height: int, width: int) -> list[tuple[Span, Span]]:
         """Each tile's rows and columns."""
 
         def along(size: int, side: int, wraps: bool) -> list[Span]:
-            core = size if size <= side and not wraps else side - 2 * self.halo
-            low, high = (-self.halo, size) if wraps else (0, max(size - side, 0))
+            if not wraps and (size == side or size + self.halo <= side):
+                return [Span(0, 0, size)]
+            # An image that all but fills a tile leaves no room there for its mirrored halo.
+            core, low = side - 2 * self.halo, -self.halo * wraps
+            high = size if wraps or size < side else size - side
             return [
                 Span(min(max(start - self.halo, low), high), start, min(start + core, size))
                 for start in range(0, size, core)

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.ndimage import uniform_filter
 
@@ -34,6 +34,7 @@ def expected_of(image, gain, wraps):
     return np.dstack([gain * blur, y / blur.shape[0], x / blur.shape[1]])
 
 
+@example(8, 11, False, 1)  # within a halo of the tile's size
 @given(st.integers(1, 40), st.integers(1, 40), st.booleans(), st.sampled_from([1, 3, 11]))
 def test_tiles_of_one_shape_equal_the_whole_image(height, width, wraps, every):
     batch = np.random.default_rng(0).random((2, height, width, 1), np.float32)
@@ -72,16 +73,6 @@ def test_every_pixel_is_seen_and_none_is_made_up(shape):
 def test_constants_are_tiled_inside_jit():
     image = np.ones((3, 4, 1), np.float32)
     assert jax.jit(lambda: executor.map_pixels(jnp.multiply, image, 2).sum())() == 24
-
-
-def test_jax_is_made_to_forget_only_after_many_sizes(monkeypatch):
-    forgotten = []
-    monkeypatch.setattr(executor, "_sizes_seen", set())
-    monkeypatch.setattr(executor, "PROGRAMS", 3)
-    monkeypatch.setattr(jax, "clear_caches", lambda: forgotten.append(width))
-    for width in [1, 2, 3, 1, 2, 3, 4, 5]:
-        executor.run_whole(jnp.sum, (np.ones((1, width, 1)),))
-    assert forgotten == [4]
 
 
 def test_threads_keep_order_draw_lazily_and_do_not_nest():

@@ -14,7 +14,7 @@ from scipy.ndimage import gaussian_filter
 
 from hdrjax import InputError, metrics
 from hdrjax.colour.transfer import encode_pu21
-from hdrjax.core import executor
+from hdrjax.core import batches
 from hdrjax.core.statistics import order_statistics
 
 SCENE = 200 * images.scene(19, 21)
@@ -72,7 +72,7 @@ def test_codes_cast_to_floats_on_a_device_give_nan():
 
 
 def test_the_programs_of_old_sizes_are_freed(monkeypatch):
-    monkeypatch.setattr(executor, "_program", lru_cache(2)(executor._program.__wrapped__))
+    monkeypatch.setattr(batches, "_program", lru_cache(2)(batches._program.__wrapped__))
 
     def programs():
         gc.collect()

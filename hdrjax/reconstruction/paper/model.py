@@ -37,6 +37,14 @@ TILE_SIDE = 1024
 """Of the part of a photo that the agents take at once, which bounds their memory."""
 
 
+def _in_full_precision(*arguments: Any, **options: Any) -> Any:
+    """Call a network. An accelerator's usual products keep 8 or 11 bits, and an action may move a
+    pixel by one code in 65,535.
+    """
+    with jax.default_matmul_precision("highest"):
+        return call(*arguments, **options)
+
+
 class StateDecision(Decision):
     """The paper's agents work at full size, so their decision holds a value for every sample."""
 
@@ -106,7 +114,8 @@ class PaperModel(Model):
         )
 
         def predict(params: Params, cumulative: Array, key: PRNGKeyArray | None) -> Array:
-            return usual[1] + call(self._histogram_network, params, cumulative - usual[0], key=key)
+            network, centred = self._histogram_network, cumulative - usual[0]
+            return jnp.asarray(usual[1] + _in_full_precision(network, params, centred, key=key))
 
         keys = None if key is None else jax.random.split(key, len(source))
         return self.over_channels("histogram", predict, source, keys)
@@ -117,7 +126,7 @@ class PaperModel(Model):
         """Run the agents of one channel, given that channel's weights."""
 
         def policy(state: Plane, memory: Array) -> tuple[agents.Categorical, Plane, Array]:
-            outputs = call(self._agents_network, params["network"], state, memory)
+            outputs = _in_full_precision(self._agents_network, params["network"], state, memory)
             return agents.Categorical(outputs[0]), outputs[1], outputs[2]
 
         memory = jnp.zeros((*plane.shape, self.method.width))
