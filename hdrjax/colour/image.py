@@ -19,6 +19,11 @@ FAINTEST = 1e-3
 """Colours are divided by no smaller alpha, which would turn a render's noise into lamps."""
 
 
+def scale_to_use(chosen: Any, stated: float | None) -> Any:
+    """The user's `scale`, else the cd/m² that a file states, else `"auto"`."""
+    return (stated or "auto") if chosen is None else chosen
+
+
 @dataclasses.dataclass(frozen=True)
 class Metadata:
     """What a file says of how its picture was taken.
@@ -120,7 +125,7 @@ class Image:
 
     def scale(self, chosen: float | str | None) -> Any:
         """The `scale` to tone-map with: the user's, else the file's, else `"auto"`."""
-        return (self.white_luminance or "auto") if chosen is None else chosen
+        return scale_to_use(chosen, self.white_luminance)
 
     def srgb(self) -> Codes:
         """The photo as sRGB codes, as `read_photo` gives it."""

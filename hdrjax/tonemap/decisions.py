@@ -7,11 +7,13 @@ from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+import numpy as np
+from jaxtyping import Array, Float, Int
 
 from hdrjax.core import executor
 from hdrjax.core.statistics import sample, stride_of
 from hdrjax.core.tiling import Place, Tiling
+from hdrjax.tonemap import panoramas
 from hdrjax.tonemap.exposure import Pixels, as_picture, in_nits, log_mean, own_light, scale_for
 from hdrjax.tonemap.operator import Operator, Surroundings, Values
 from hdrjax.tonemap.parts import BRIGHTEST, DARKEST, LARGEST
@@ -30,12 +32,14 @@ class Decision:
         scale: The cd/m² of a value of 1.
         values: For a global operator, its curve's parameters by name. A local operator decides on
             the scale alone, and these are the options that it was given as arrays.
+        cut: For a local operator on a panorama, the column at which the sphere is cut open.
     """
 
     scale: Float[Array, "*batch"]
     values: Values
     operator: Operator = dataclasses.field(metadata={"static": True})
     options: Options = dataclasses.field(default=(), metadata={"static": True})
+    cut: Int[np.ndarray | Array, "*batch"] | None = None
 
     def replace(self, **changes: Any) -> Self:
         """A copy with other values in some fields."""
@@ -96,9 +100,21 @@ def _decide_on_grid(
 
 
 def decide(
-    image: Pixels, scale: Any, arrays: Values, *, operator: Operator, options: Options
+    image: Pixels,
+    scale: Any,
+    arrays: Values,
+    *,
+    operator: Operator,
+    options: Options,
+    panorama: bool = False,
 ) -> Decision:
     """With no `scale`, the operator's level sets it. `arrays` are the rest of its options."""
+    if panorama:
+        cut = panoramas.cut_of(image)
+        flat = decide(
+            panoramas.opened(image, cut), scale, arrays, operator=operator, options=options
+        )
+        return flat if operator.decide else flat.replace(cut=cut)
     grid, ends, around = sample(image), None, None
     if operator.decide and (operator.needs_extremes or operator.surroundings):
         ends = _range_of(image)
@@ -111,6 +127,10 @@ def decide(
 
 def show(tile: Pixels, decision: Decision) -> Pixels:
     """The picture of an image, or with a global operator, of any part of one."""
+    if decision.cut is not None:
+        cut = decision.cut.astype(np.int32)  # a mean of decisions has floats
+        wide = panoramas.opened(tile, cut, panoramas.margin_of(tile))
+        return panoramas.closed(show(wide, decision.replace(cut=None)), tile, cut)
     rgb = in_nits(tile, decision.scale)
     shown = decision.operator.apply(rgb, **dict(decision.options), **decision.values)
     return as_picture(shown, tile.shape[-1])

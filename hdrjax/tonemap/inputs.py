@@ -26,6 +26,7 @@ class HdrInput(NamedTuple):
     finish: Callable[[Any], Any]
     """From the picture, of the same shape, to what the user gets."""
     white_luminance: float | None = None
+    is_panorama: bool = False
 
 
 def _resaturated(picture: Pixels, light: Pixels, space: Chromaticities) -> Pixels:
@@ -51,15 +52,18 @@ def _in_own_gamut(picture: Pixels, light: Pixels, space: Chromaticities) -> dict
     return {"pixels": picture, "primaries": REC709}
 
 
-def unpack(hdr: Any) -> HdrInput:
-    """An array or an `Image`, ready for an operator."""
+def unpack(hdr: Any, panorama: bool | None = None) -> HdrInput:
+    """An array or an `Image`, ready for an operator. `panorama` overrules what an `Image` says."""
     if not isinstance(hdr, Image):
         array = as_array(hdr, "the image")
         return HdrInput(
             alpha.without_alpha(array),
             lambda picture: jax.device_put(alpha.with_alpha_of(array, picture)),
+            is_panorama=bool(panorama),
         )
     image = hdr.decoded().straight()
+    if panorama is not None:
+        image = image.replace(projection="equirectangular" if panorama else None)
     light = alpha.visible_part(image, image.pixels)
 
     def finish(picture: Any) -> Image:
@@ -67,4 +71,5 @@ def unpack(hdr: Any) -> HdrInput:
         kept = Image(**shown, alpha=image.alpha, projection=image.projection, metadata=hdr.metadata)
         return kept.replace(pixels=alpha.cleared(kept, kept.pixels))
 
-    return HdrInput(gamut.convert(light, image.primaries), finish, image.white_luminance)
+    rec709 = gamut.convert(light, image.primaries)
+    return HdrInput(rec709, finish, image.white_luminance, image.projection is not None)

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
-from hdrjax.colour.image import Image
+from hdrjax.colour.image import Image, scale_to_use
 from hdrjax.core import executor
 from hdrjax.core.cpu import as_device_floats
 from hdrjax.core.errors import InputError
@@ -43,7 +43,7 @@ def _for_each_image(
 ) -> T:
     operator, bound = find(choice)
     options = checked_options(operator, bound | options)
-    scale = (taken.white_luminance or "auto") if scale is None else scale
+    scale = scale_to_use(scale, taken.white_luminance)
     if isinstance(scale, str) and scale != "auto":
         raise InputError(f'scale must be "auto" or the cd/m² of a value of 1, not {scale!r}')
     if not isinstance(scale, str | jax.Array):
@@ -55,6 +55,7 @@ def _for_each_image(
         None if isinstance(scale, str) else scale,
         arrays,
         operator=operator,
+        panorama=taken.is_panorama,
         options=tuple(sorted((name, x) for name, x in options.items() if name not in arrays)),
     )
 
@@ -65,14 +66,29 @@ def _decide_and_apply(image: Any, *arguments: Any, **settings: Any) -> Any:
 
 @overload
 def tone_map(
-    hdr: Image, operator: Choice = ..., *, scale: Scale = ..., **options: Any
+    hdr: Image,
+    operator: Choice = ...,
+    *,
+    scale: Scale = ...,
+    panorama: bool | None = ...,
+    **options: Any,
 ) -> Image: ...
 @overload
 def tone_map(
-    hdr: ArrayLike, operator: Choice = ..., *, scale: Scale = ..., **options: Any
+    hdr: ArrayLike,
+    operator: Choice = ...,
+    *,
+    scale: Scale = ...,
+    panorama: bool | None = ...,
+    **options: Any,
 ) -> ShownArray: ...
 def tone_map(
-    hdr: ArrayLike | Image, operator: Choice = "mantiuk08", *, scale: Scale = None, **options: Any
+    hdr: ArrayLike | Image,
+    operator: Choice = "mantiuk08",
+    *,
+    scale: Scale = None,
+    panorama: bool | None = None,
+    **options: Any,
 ) -> ShownArray | Image:
     """Turn a linear HDR image into display-encoded floats in [0, 1], of the same shape.
 
@@ -83,21 +99,28 @@ def tone_map(
             image in cd/m² and `options` to display-encoded values.
         scale: The cd/m² of a value of 1. `"auto"` exposes any relative image well. By default it
             is what an `Image` states, else `"auto"`.
+        panorama: Whether the image is 360° equirectangular, so that its picture must have no seam
+            and no pinch at the poles. By default, whether an `Image` says so.
         options: The operator's parameters; see `parameters`.
     """
-    taken = unpack(hdr)
+    taken = unpack(hdr, panorama)
     pictures = _for_each_image(_decide_and_apply, taken, operator, scale, options)
     return taken.finish(pictures.reshape(taken.light.shape))
 
 
 def decide(
-    hdr: ArrayLike | Image, operator: Choice = "mantiuk08", *, scale: Scale = None, **options: Any
+    hdr: ArrayLike | Image,
+    operator: Choice = "mantiuk08",
+    *,
+    scale: Scale = None,
+    panorama: bool | None = None,
+    **options: Any,
 ) -> Decision:
     """The first half of `tone_map`: what the operator makes of an image, as a small pytree.
 
     Inspect it, change it, or average it with others, and give it to `apply`.
     """
-    return _for_each_image(decisions.decide, unpack(hdr), operator, scale, options)
+    return _for_each_image(decisions.decide, unpack(hdr, panorama), operator, scale, options)
 
 
 @overload
