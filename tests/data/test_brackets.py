@@ -18,7 +18,11 @@ SCENE = WIDE[15:-15, 15:-15]
 
 
 def shoot(seconds, degrees=0, shift=(0, 0)):
-    scene = ndimage.shift(ndimage.rotate(WIDE, degrees, reshape=False), (*shift, 0))[15:-15, 15:-15]
+    scene = ndimage.shift(ndimage.rotate(WIDE, degrees, reshape=False), (*shift, 0))
+    return develop(scene[15:-15, 15:-15], seconds)
+
+
+def develop(scene, seconds):
     light = np.clip(scene * seconds / TIMES[1], 0, 1)
     return np.round(255 * light ** (1 / np.array([2.6, 2.8, 3.0]))).astype(np.uint8)
 
@@ -56,6 +60,15 @@ def test_a_tripods_bracket_gives_each_channels_curve_and_the_scene(convert):
     np.testing.assert_allclose(
         frames.solve(frames.read_frames(photos), TIMES).motions, [np.eye(3)] * 3
     )
+
+
+@pytest.mark.parametrize("light", [0.01, 0.5])
+def test_a_passer_by_is_where_the_middle_frame_saw_it_and_leaves_no_ghost(light):
+    scenes = np.stack([SCENE] * 3)
+    for step, scene in enumerate(scenes):
+        scene[90:115, 10 + 25 * step : 25 + 25 * step] = light
+    hdr, _ = hdrjax.merge([develop(*each) for each in zip(scenes, TIMES, strict=True)], times=TIMES)
+    assert error(hdr[90:115, :90], scenes[1, 90:115, :90]) < 0.1
 
 
 def test_the_command_aligns_and_writes_the_image_the_curve_and_pairs(command, bracket, tmp_path):

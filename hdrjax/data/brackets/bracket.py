@@ -79,7 +79,8 @@ class Bracket(NamedTuple):
         """The scene as one frame saw it: in its view, and on the scale that the curves give it."""
         _, frames, amounts = zip(*self.exposures, strict=True)
         motions = [motion @ np.linalg.inv(self.motions[index]) for motion in self.motions]
-        return merging.combine(frames, [a / amounts[index] for a in amounts], motions, self.curves)
+        exposures = [amount / amounts[index] for amount in amounts]
+        return merging.combine(frames, exposures, motions, self.curves, index)
 
     def shared_part(self, index: int) -> tuple[slice, slice]:
         """The rows and columns of one frame that every other frame covers."""

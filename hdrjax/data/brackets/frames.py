@@ -137,6 +137,9 @@ def merge(bracket: PathLike | Sequence[Any], *, times: Times | None = None) -> M
     Returns:
         Linear float32, in the view and at the level of the middle exposure, and the linear value
         of each code in R, G and B on the same scale.
+
+    Example:
+        >>> hdr, response = hdrjax.merge("hall/", times=["1/250", "1/60", "1/15"])  # doctest: +SKIP
     """
     solved = solve(read_frames(bracket), times)
     return Merged(solved.light(solved.middle), solved.curves)

@@ -1,6 +1,7 @@
 """The light of a scene: each sample's mean over the frames, weighted by how sure each is of it."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -9,6 +10,7 @@ import numpy as np
 from jaxtyping import Array, Float, Shaped
 
 from hdrjax.core import executor
+from hdrjax.core.cpu import settle
 from hdrjax.core.filters import take
 from hdrjax.core.tiling import Place, Tiling
 from hdrjax.data.brackets.alignment import Homography
@@ -21,6 +23,11 @@ TRUSTED = (0.0, 30.0, 150.0, 252.0)
 """The codes at which a sample starts to count, counts in full, starts to fade, and has faded."""
 CLIPPED = (0.8, 1.3)
 """The light by the darker frames, over this frame's white, at which it fades and has faded."""
+MOVED = (10.0, 20.0)
+"""By how many codes, over the channels, a frame differs from the view's own where it starts to
+count as showing something that moved, and where it counts no more."""
+SURE_CODES = 225
+"""Over this, the view's own frame may be clipped and compressed, so any brighter light agrees."""
 READ_NOISE = 0.7
 """In codes: rounding, compression and the sensor's own."""
 SHOT_NOISE = 1e-4
@@ -34,6 +41,8 @@ class _Source(NamedTuple):
     motion: Float[Array, "3 3"] | None
     weights: Float[Array, " 3*entries"]
     lights: Float[Array, " 3*entries"]
+    in_view: Float[Array, " 3*entries"]
+    """The code that the same light has at the exposure of the view's own frame."""
     white: Float[Array, " 3"]
 
 
@@ -44,8 +53,10 @@ def _tables(
     *,
     darkest: bool,
     brightest: bool,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Inverse variances. Nothing knows more of a lamp than the darkest frame, clipped or not."""
+) -> list[np.ndarray]:
+    """Those of a `_Source`. Weights are inverse variances, but nothing knows more of a lamp than
+    the darkest frame, clipped or not.
+    """
     codes = np.linspace(0, 255, entries)
     light, slope = (
         np.stack([np.interp(codes, np.arange(256), channel) for channel in table.T])
@@ -54,9 +65,10 @@ def _tables(
     variance = ((READ_NOISE * slope) ** 2 + SHOT_NOISE * light + 1e-10) / exposure**2
     trust = np.interp(codes, TRUSTED, (brightest, 1, 1, darkest))
     weights = trust**2 / variance + 1e-20
-    return weights.ravel().astype(np.float32), (weights * light / exposure).ravel().astype(
-        np.float32
-    )
+    sure = curves[: SURE_CODES + 1]
+    in_view = [np.interp(light[c] / exposure, sure[:, c], np.arange(len(sure))) for c in range(3)]
+    tables = (weights, weights * light / exposure, np.stack(in_view))
+    return [table.ravel().astype(np.float32) for table in tables]
 
 
 def _read(source: _Source, y: Array, x: Array, place: Place) -> tuple[list[Array], Array | bool]:
@@ -83,20 +95,34 @@ def _read(source: _Source, y: Array, x: Array, place: Place) -> tuple[list[Array
     ], inside
 
 
-@jax.jit
+def _entries(source: _Source, y: Array, x: Array, place: Place) -> tuple[list[Array], Array | bool]:
+    """`_read`, as places in the frame's tables."""
+    (channels, inside), entries = _read(source, y, x, place), len(source.weights) // 3
+    spacing = (entries - 1) / np.iinfo(source.codes.dtype).max
+    places = [(codes * spacing + 0.5).astype(jnp.int32) for codes in channels]
+    return [index + c * entries for c, index in enumerate(places)], inside
+
+
+def _fade(values: Array, ends: tuple[float, float]) -> Array:
+    """From 1 to nearly 0, so that some frame always counts."""
+    return jnp.clip((ends[1] - values) / (ends[1] - ends[0]), 1e-8, 1)
+
+
+@partial(jax.jit, static_argnames="view")
 def _merge_tile(
-    tile: Array, place: Place, sources: list[_Source]
+    tile: Array, place: Place, sources: list[_Source], *, view: int
 ) -> Float[Array, "rows columns 3"]:
     y, x = place.top + jnp.arange(tile.shape[0])[:, None], place.left + jnp.arange(tile.shape[1])
+    read = [_entries(source, y, x, place) for source in sources]
+    seen = [take(sources[view].in_view, index) for index in read[view][0]]
     sums = [[jnp.zeros(tile.shape[:2])] * 2 for _ in range(3)]
-    for source in sources:
-        (channels, inside), entries = _read(source, y, x, place), len(source.weights) // 3
-        for c, codes in enumerate(channels):
-            spacing = (entries - 1) / np.iinfo(source.codes.dtype).max
-            index = (codes * spacing + 0.5).astype(jnp.int32) + c * entries
+    for source, (indices, inside) in zip(sources, read, strict=True):
+        changes = [jnp.abs(take(source.in_view, indices[c]) - seen[c]) for c in range(3)]
+        still = settle(inside * _fade(jnp.asarray(sum(changes)) / 3, MOVED))
+        for c, index in enumerate(indices):
             # Compression leaves some clipped samples well under white. Darker frames know better.
             expected = sums[c][0] / (sums[c][1] + 1e-30) / source.white[c]
-            kept = inside * jnp.clip((CLIPPED[1] - expected) / (CLIPPED[1] - CLIPPED[0]), 1e-12, 1)
+            kept = still * _fade(expected, CLIPPED)
             tables = (source.lights, source.weights)
             sums[c] = [
                 total + kept * take(table, index)
@@ -110,10 +136,11 @@ def combine(
     exposures: Sequence[float],
     motions: Sequence[Homography],
     curves: Float[np.ndarray, "256 3"],
+    view: int,
 ) -> Float[np.ndarray, "height width 3"]:
-    """The light at an exposure of 1, in the view from which `motions` lead to each frame.
+    """The light as frame `view` saw it. Its exposure is 1, and `motions` lead from it to each.
 
-    The frames go from dark to bright.
+    The frames go from dark to bright. Where something has moved, those that differ are left out.
     """
     sources = []
     for frame, exposure, motion in zip(frames, exposures, motions, strict=True):
@@ -126,4 +153,4 @@ def combine(
         sources.append(_Source(*arrays))
     # Tiles read the frames themselves, wherever their motions lead, so they need no pixels.
     blank = np.broadcast_to(np.uint8(0), (*frames[0].shape[:2], 1))
-    return np.asarray(executor.map_tiles(_merge_tile, blank, sources, TILING))
+    return np.asarray(executor.map_tiles(partial(_merge_tile, view=view), blank, sources, TILING))
