@@ -119,7 +119,14 @@ def no_steps(state: State) -> Episode:
 
 
 def squared_error_drop(before: Array, after: Array, target: Array) -> Array:
-    """The paper's reward (its equation 3): how much a step lowered the squared error."""
+    """The paper's reward (its equation 3): how much a step lowered the squared error.
+
+    It is `(target - before) ** 2 - (target - after) ** 2`.
+
+    Example:
+        >>> hdrjax.reconstruction.squared_error_drop(before=0, after=2, target=3)
+        8
+    """
     return (target - before) ** 2 - (target - after) ** 2
 
 

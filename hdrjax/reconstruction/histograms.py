@@ -15,7 +15,13 @@ from hdrjax.core.filters import interpolate, take
 def cumulative_histogram(
     codes: Integer[ArrayLike, "height width channels"], *, bins: int = 4096
 ) -> Float[Array, "channels bins"]:
-    """For each channel and code, the share of the pixels that have that code or a lower one."""
+    """For each channel and code, the share of the pixels that have that code or a lower one.
+
+    Example:
+        >>> codes = np.array([[[0], [1], [1], [3]]])
+        >>> hdrjax.reconstruction.cumulative_histogram(codes, bins=4).tolist()
+        [[0.25, 0.75, 0.75, 1.0]]
+    """
     height, width, channels = jnp.shape(codes)
     index = jnp.asarray(codes, jnp.int32) + bins * jnp.arange(channels)
     counts = jnp.bincount(index.ravel(), length=channels * bins)
@@ -40,7 +46,12 @@ def savitzky_golay(
 
 @jax.jit
 def running_maximum(curves: Float[ArrayLike, "*channels bins"]) -> Float[Array, "*channels bins"]:
-    """Raise each bin that is below the one before it, so that no count is negative."""
+    """Raise each bin that is below the one before it, so that no count is negative.
+
+    Example:
+        >>> hdrjax.reconstruction.running_maximum(np.array([0, 0.5, 0.25, 1])).tolist()
+        [0.0, 0.5, 0.5, 1.0]
+    """
     return jax.lax.cummax(jnp.asarray(curves), jnp.ndim(curves) - 1)
 
 
@@ -63,7 +74,13 @@ def matching_curve(
 def match_histogram(
     codes: Integer[ArrayLike, "height width channels"], target: Float[ArrayLike, "channels bins"]
 ) -> UInt16[Array, "height width channels"]:
-    """Give each channel of an image the cumulative histogram `target`."""
+    """Give each channel of an image the cumulative histogram `target`.
+
+    Example:
+        >>> codes, target = np.array([[[0], [1]]]), np.array([[0, 0.5, 0.5, 1]])
+        >>> hdrjax.reconstruction.match_histogram(codes, target).ravel().tolist()
+        [1, 3]
+    """
     source = cumulative_histogram(codes, bins=jnp.shape(target)[-1])
     return look_up(matching_curve(source, target), codes)
 

@@ -81,7 +81,12 @@ def exposure_strip(
     *,
     side: int = 480,
 ) -> Picture:
-    """The photo above its reconstruction, at 0, -2 and -4 EV. `side` limits each panel's size."""
+    """The photo above its reconstruction, at 0, -2 and -4 EV. `side` limits each panel's size.
+
+    Example:
+        >>> photo = hdrjax.read_photo("docs/rocket.jpg")
+        >>> hdrjax.write_photo("strip.png", hdrjax.exposure_strip(photo, hdrjax.reconstruct(photo)))
+    """
     rows = {
         "photo": _light_on_black(photo, is_photo=True),
         "hdrjax": _light_on_black(hdr, is_photo=False),

@@ -75,7 +75,12 @@ def parse_change(change: str) -> dict[str, Any]:
 
 
 def read_config(source: PathLike, changes: Iterable[str] = ()) -> Config[Any]:
-    """Read a TOML file, or a preset by name, and apply `changes` such as `"agents.batch=16"`."""
+    """Read a TOML file, or a preset by name, and apply `changes` such as `"agents.batch=16"`.
+
+    Example:
+        >>> hdrjax.read_config("paper", ["agents.batch=16"]).agents.batch
+        16
+    """
     presets = {path.stem: path for path in sorted(PRESETS.glob("*.toml"))}
     path = Path(source)
     if not path.is_file() and not path.suffix and len(path.parts) == 1:

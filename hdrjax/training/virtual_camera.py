@@ -39,6 +39,10 @@ def photograph(
     Returns:
         The photo, as 8-bit codes over 255, and the light behind it, in which 1 is the camera's
         white. `hdr` is resized and cut by NumPy, so this cannot be traced, and has no derivative.
+
+    Example:
+        >>> hdr = hdrjax.read_hdr("hall.exr")  # doctest: +SKIP
+        >>> photo, scene = hdrjax.photograph(jax.random.key(0), hdr)  # doctest: +SKIP
     """
     config = config if isinstance(config, Config) else read_config(config)
     scene = np.asarray(with_channels(as_array(hdr, "the HDR image"), "the HDR image"))
