@@ -1,8 +1,9 @@
 """The one training loop, for either stage of either preset."""
 
 import math
+from collections import deque
 from contextlib import closing
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -67,6 +68,38 @@ class _Selection:
             self._stored = self.best
 
 
+class _Outcomes:
+    """Checks and logs each step's loss a step late, so that the devices always have work queued."""
+
+    def __init__(self, run: RunFolder, name: str) -> None:
+        self._run, self._name = run, name
+        self._unread: deque[tuple[int, Any]] = deque()
+        self._losses: list[float] = []
+        self.must_stop = False
+        """Whether any host had been told to stop by a step that was read. All hosts agree on it."""
+
+    def add(self, step: int, outcome: Any) -> None:
+        """Note a step that has been started, and wait for the one before."""
+        self._unread.append((step, outcome))
+        self.read(leaving=1)
+
+    def read(self, *, leaving: int = 0) -> None:
+        while len(self._unread) > leaving:
+            step, outcome = self._unread.popleft()
+            loss, must_stop = devices.first_copy(outcome)
+            _check_finite(loss, self._run, self._name, step)
+            self._losses.append(float(loss))
+            self.must_stop |= bool(must_stop)
+            if step % LOG_EVERY == 0:
+                self.log(step)
+
+    def log(self, step: int) -> None:
+        """Record the mean of the losses that have been read since the last record."""
+        if self._losses:
+            self._run.log.record(self._name, step, loss=float(np.mean(self._losses)))
+            self._losses.clear()
+
+
 def train_stage(run: RunFolder, model: Model, name: str, stage: Stage) -> None:
     """Train one stage from its latest checkpoint, else from `model`'s weights, else from random
     ones. `run` keeps the best.
@@ -102,28 +135,26 @@ def train_stage(run: RunFolder, model: Model, name: str, stage: Stage) -> None:
         if run.has_best and name in (stored := run.best(model).params):
             selection.consider(stored[name])
         others = devices.replicate(model.with_params(name, None))
-        state, losses = devices.replicate(state), []
+        state, outcomes = devices.replicate(state), _Outcomes(run, name)
         batches = prefetched(load, range(start, steps))
         hidden = None if devices.is_leader() else True
         bar = tqdm(batches, name, steps, initial=start, unit="step", disable=hidden)
         for step, batch in enumerate(bar, start + 1):
             stop = np.full(jax.local_device_count(), stopping.requested.is_set(), np.int32)
             state, outcome = step_function(state, others, batch, stop)
-            loss, must_stop = devices.first_copy(outcome)
-            _check_finite(loss, run, name, step)
-            losses.append(float(loss))
+            outcomes.add(step, outcome)
             due = step % save_every == 0 or step == steps
-            if due or step % LOG_EVERY == 0:
-                run.log.record(name, step, loss=float(np.mean(losses)))
-                losses.clear()
-            if not (due or must_stop):
+            stops_alone = jax.process_count() == 1 and stopping.requested.is_set()
+            if not (due or outcomes.must_stop or stops_alone):
                 continue
+            outcomes.read()
             saved = devices.first_copy(state)
             if due:
+                outcomes.log(step)
                 selection.consider(saved["params"], step)
                 selection.store()  # first: after a kill before the checkpoint, it is done again
             checkpoints.save(step, saved)
-            if must_stop or devices.any_host(stopping.requested.is_set()):
+            if devices.any_host(stopping.requested.is_set()):
                 run.log.say(f"stopped and saved at step {step}; the same command resumes")
                 raise stopping.Terminated
     if selection.best.params is None:

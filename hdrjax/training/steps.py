@@ -69,6 +69,7 @@ def make_validation(stage: Stage, schedule: Schedule, seed: int) -> Callable[[Mo
 
     def validate(model: Model) -> Errors:
         batches = prefetched(load, range(math.ceil(schedule.validation_examples / schedule.batch)))
-        return Errors(*np.mean([devices.first_copy(errors(model, b)) for b in batches], axis=0))
+        started = [errors(model, batch) for batch in batches]
+        return Errors(*np.mean(devices.first_copy(started), axis=0))
 
     return validate

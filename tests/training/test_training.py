@@ -20,7 +20,7 @@ from runs import ARGUMENTS, STORED, assert_same_weights, tiny, validations, writ
 
 import hdrjax
 from hdrjax import plots
-from hdrjax.training import locks
+from hdrjax.training import devices, locks, loop, stopping
 from hdrjax.training.checkpoints import Checkpoints
 from hdrjax.training.log import read_log
 
@@ -200,6 +200,29 @@ def test_without_flock_a_live_job_keeps_its_folder_and_a_dead_one_does_not(tmp_p
     (tmp_path / ".lease").write_text(claim)
     with locks.locked(tmp_path):
         assert (tmp_path / ".lease").read_text() != claim
+
+
+def test_a_step_is_started_before_the_last_is_waited_for(pairs, tmp_path, monkeypatch):
+    events, fetch = [], devices.first_copy
+
+    def step(state, *_):
+        events.append("start")
+        if events.count("start") == 3:
+            stopping.requested.set()
+        return state, "outcome"
+
+    def noting(tree):
+        if isinstance(tree, str):
+            events.append("wait")
+            return 1.0, 0
+        return fetch(tree)
+
+    monkeypatch.setattr(loop, "make_step", lambda *_: step)
+    monkeypatch.setattr(devices, "first_copy", noting)
+    with pytest.raises(stopping.Terminated):
+        hdrjax.train(tiny(), pairs, tmp_path)
+    assert events == ["start", "start", "wait", "start", "wait", "wait"]
+    assert [path.name for path in (tmp_path / "checkpoints/histogram").iterdir()] == ["3"]
 
 
 def test_a_loss_that_is_not_finite_stops_the_run(pairs, tmp_path):
