@@ -11,6 +11,7 @@ from typing import NamedTuple
 from hdrjax.cli.console import complain, say
 from hdrjax.cli.records import Records, fingerprint
 from hdrjax.core.errors import InputError, first_few
+from hdrjax.core.shards import Shard, share_of
 from hdrjax.core.threads import cores
 from hdrjax.files.disk import clear_drafts, files_under, real, refuse_existing
 
@@ -24,6 +25,7 @@ _NOT_SETTINGS = {
     "preview",
     "model",
     "run",
+    "shard",
 }
 """The options that leave an output's content as it is, or that `execute` is told of by content."""
 
@@ -39,6 +41,18 @@ class Plan(NamedTuple):
     folder: Path | None = None
     """That of the outputs, unless one file was named."""
     passed_over: Sequence[Path] = ()
+
+
+def _shard(text: str) -> Shard:
+    index, _, count = text.partition("/")
+    if not (index.isdecimal() and count.isdecimal()):
+        raise argparse.ArgumentTypeError(f"must be an index and a count, such as 0/8, not {text!r}")
+    return int(index), int(count)
+
+
+def add_shard(parser: argparse.ArgumentParser, then: str = "all may share one folder") -> None:
+    description = f"for a job array: do share I of N, from 0; {then}"
+    parser.add_argument("--shard", type=_shard, metavar="I/N", help=description)
 
 
 def add_arguments(
@@ -59,6 +73,7 @@ def add_arguments(
     parser.add_argument(
         "--keep-location", action="store_true", help="keep the GPS position in the metadata"
     )
+    add_shard(parser)
     parser.set_defaults(default_format=formats[0])
 
 
@@ -136,7 +151,7 @@ def _identity(path: Path) -> object:
     return (path.stat().st_dev, path.stat().st_ino) if path.exists() else real(path)
 
 
-def _check_targets(work: Plan, *, overwrite: bool) -> set[Path]:
+def _check_targets(work: Plan) -> set[Path]:
     """All outputs. Nothing starts if any would destroy an input or another output."""
     inputs, outputs = {_identity(job.source) for job in work.jobs}, set()
     for target in (target for job in work.jobs for target in job.targets):
@@ -145,8 +160,6 @@ def _check_targets(work: Plan, *, overwrite: bool) -> set[Path]:
         if real(target) in outputs:
             raise InputError(f"{target}: would be written twice")
         outputs.add(real(target))
-    if not (overwrite or work.folder):
-        refuse_existing(work.jobs[0].targets)
     return outputs
 
 
@@ -196,13 +209,16 @@ def execute(
 
     from hdrjax.core.executor import over_devices
 
-    jobs, outputs = work.jobs, _check_targets(work, overwrite=options.overwrite)
-    for folder in {output.parent for output in outputs}:
-        clear_drafts(folder)
+    jobs, outputs = share_of(work.jobs, options.shard), _check_targets(work)
+    if not (options.overwrite or work.folder):
+        refuse_existing(target for job in jobs for target in job.targets)
+    if not options.shard:  # a cluster's file system may not show that another node holds a draft
+        for folder in {output.parent for output in outputs}:
+            clear_drafts(folder)
     if others := [path for path in work.passed_over if real(path) not in outputs]:
         kinds = Counter(path.suffix.lower() or "no suffix" for path in others).most_common()
         say(f"passed over {len(others)} other files: {first_few([f'{n} {s}' for s, n in kinds])}")
-    records = work.folder and Records(work.folder, _settings(options, model))
+    records = work.folder and Records(work.folder, _settings(options, model), options.shard)
 
     def attempt(job: Job) -> str:
         try:

@@ -4,6 +4,7 @@ import argparse
 import warnings
 from pathlib import Path
 
+from hdrjax.cli.batch import add_shard
 from hdrjax.cli.console import complain, say
 
 
@@ -21,6 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="a folder for tables, a figure and a report; run again to resume",
     )
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier result there")
+    add_shard(parser, "then run without it to merge")
     several(
         "--model",
         "[NAME=]RUN",
@@ -76,8 +78,9 @@ def run(options: argparse.Namespace) -> int:
     alike = "predictions out baseline metrics peak nits ppd operator scenes suffix figure overwrite"
     settings = {name: getattr(options, name) for name in alike.split()}
     warnings.filterwarnings("ignore", "not scored")  # each is named below
-    result = evaluate(options.data, models=options.model, alignment=options.align, **settings)
-    say(str(result).rstrip())
+    settings |= {"models": options.model, "alignment": options.align, "shard": options.shard}
+    result = evaluate(options.data, **settings)
+    say("done; run without --shard for the tables" if options.shard else str(result).rstrip())
     for problem in result.problems:
         complain(problem)
     return int(bool(result.problems))

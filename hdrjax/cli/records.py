@@ -4,11 +4,13 @@ import json
 import threading
 import zlib
 from pathlib import Path
+from typing import Any
 
 from hdrjax.core.errors import InputError
+from hdrjax.core.shards import Shard
 from hdrjax.files.disk import blaming
 
-NAME = ".hdrjax.jsonl"
+NAME = ".hdrjax{}.jsonl"
 VERSION = 1
 
 
@@ -22,17 +24,23 @@ def fingerprint(path: Path) -> str:
 
 
 class Records:
-    """A line of JSON for each output, of which the last counts. Jobs only ever add lines."""
+    """A line of JSON for each output, of which the last revision counts. Jobs only ever add lines.
 
-    def __init__(self, folder: Path, settings: str) -> None:
-        self._path, self._settings, self._writing = folder / NAME, settings, threading.Lock()
-        self._known: dict[str, dict[str, object]] = {}
-        with blaming(self._path):
-            lines = self._path.read_bytes().splitlines() if self._path.exists() else []
-        for line in lines:
+    Each shard adds to a file of its own: on a network's file system, appends overwrite each other.
+    """
+
+    def __init__(self, folder: Path, settings: str, shard: Shard | None = None) -> None:
+        self._path = folder / NAME.format(f".{shard[0]}-of-{shard[1]}" if shard else "")
+        self._settings, self._writing = settings, threading.Lock()
+        self._known: dict[str, dict[str, Any]] = {}
+        with blaming(folder):
+            texts = [path.read_bytes() for path in sorted(folder.glob(NAME.format("*")))]
+        for line in b"\n".join(texts).splitlines():
             try:
                 record = json.loads(line)
-                self._known[record["output"]] = record
+                earlier = self._known.get(record["output"], {})
+                if record.get("revision", 0) >= earlier.get("revision", 0):
+                    self._known[record["output"]] = record
             except (KeyError, TypeError, ValueError):
                 continue  # a job was killed while it wrote this
 
@@ -61,6 +69,7 @@ class Records:
         record = {
             "version": VERSION,
             "output": self._name(target),
+            "revision": self._known.get(self._name(target), {}).get("revision", 0) + 1,
             "source": source,
             "settings": self._settings,
             "content": fingerprint(target) if target.exists() else None,

@@ -7,7 +7,8 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from hdrjax import __version__
-from hdrjax.core.errors import first_few, unknown
+from hdrjax.core.errors import InputError, first_few, unknown
+from hdrjax.core.shards import Shard, share_of
 from hdrjax.data.scenes import group_by_list, group_by_sight
 from hdrjax.evaluation import findings, methods
 from hdrjax.evaluation.clip_pairs import is_clip
@@ -58,6 +59,7 @@ def evaluate(
     suffix: str | None = None,
     figure: str | Sequence[str] | None = None,
     overwrite: bool = False,
+    shard: Shard | None = None,
 ) -> Evaluation:
     """Score reconstruction methods on a data set of pairs, beside doing nothing.
 
@@ -84,6 +86,8 @@ def evaluate(
         suffix: What predictions add to their photos' names, if a folder holds several kinds.
         figure: The names of the images for `figure.png`. By default, two.
         overwrite: Whether tables in `out` may be replaced by some that lack any of their scores.
+        shard: `(index, count)`, from 0: score that share of the images, keep the work in `out`,
+            and write no tables. A later call without it merges the shards' work.
     """
     peak, nits = (None if value is None else float(value) for value in (peak, nits))
     protocol = Protocol(metric_names(metrics), alignment, peak, nits, float(ppd), operator)
@@ -96,17 +100,27 @@ def evaluate(
         raise unknown("baseline", baseline, chosen)
     shown = _figure(figure, [item.name(root) for item in items])
     listed = None if scenes is None else group_by_list(Path(scenes), items, root)
+    if shard and not folder:
+        raise InputError("a shard needs an output folder, in which to keep its work")
+    if shard and any(method.is_function for method in chosen.values()):
+        raise InputError("a function's scores are not kept, so shards of them cannot be merged")
     if folder and work:
-        report.check_folder(folder, findings.FILES, may_replace=overwrite or work.exists())
-    references = check_references(items, root, protocol)
+        may_replace = overwrite or bool(shard) or work.exists()
+        report.check_folder(folder, findings.FILES, may_replace=may_replace)
+    references = check_references(share_of(items, shard), root, protocol)
+    if not references:
+        return Evaluation([], {}, {}, baseline, protocol)
     trial = Trial(references, chosen, protocol, work)
-    if folder and work and not (overwrite or _loses_nothing(work, trial.keys.values())):
+    if folder and work and not (overwrite or shard or _loses_nothing(work, trial.keys.values())):
         report.check_folder(folder, findings.FILES, may_replace=False)
 
-    groups = group_by_sight([each.sketch for each in references]) if listed is None else listed
-    rows = trial.run(groups.tolist(), shown)
+    if listed is None:
+        groups = group_by_sight([each.sketch for each in references]).tolist()
+    else:
+        groups = share_of(listed.tolist(), shard)
+    rows = trial.run(groups, shown)
     result = Evaluation(rows, *summarise(rows, protocol.metrics), baseline, protocol)
-    if folder and work:
+    if folder and work and not shard:
         stamp = {**dataclasses.asdict(protocol), "hdrjax": __version__}
         sources = {name: method.source for name, method in chosen.items()}
         settings = {**stamp, "methods": sources, "baseline": baseline, "figure": shown}

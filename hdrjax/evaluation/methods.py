@@ -23,8 +23,9 @@ from hdrjax.files.disk import PathLike
 from hdrjax.files.photos import one_image
 from hdrjax.files.reading import read_hdr_image
 from hdrjax.reconstruction import Model
+from hdrjax.training import weights
 
-NOTHING, SHIPPED = "doing nothing", "default"
+NOTHING, SHIPPED, FUNCTION = "doing nothing", "default", "a function"
 ModelSource = Model | PathLike | Callable[[Codes], Any]
 Models = ModelSource | Sequence[ModelSource] | Mapping[str, ModelSource]
 Predictions = PathLike | Sequence[PathLike] | Mapping[str, PathLike]
@@ -40,6 +41,11 @@ class Predictor(NamedTuple):
     source: str
     predict_clip: Callable[[Item, Iterator[Image]], Iterable[Image]] | None = None
     """From a pair of clips and its ordinary frames to HDR ones, if not by `predict` of each."""
+
+    @property
+    def is_function(self) -> bool:
+        """Whether it is the user's own, which may change unseen, and may not be safe in threads."""
+        return self.source == FUNCTION
 
     def frames(self, item: Item, photos: Iterator[Image]) -> Iterable[Image]:
         if self.predict_clip:
@@ -59,8 +65,8 @@ def _from_model(model: Model, source: str) -> Predictor:
     def in_nits(result: Image) -> Image:
         return result.replace(white_luminance=result.white_luminance or REFERENCE_WHITE)
 
-    weights, structure = jax.tree.flatten(model)
-    content = b"".join([str(structure).encode(), *(np.asarray(x).tobytes() for x in weights)])
+    leaves, structure = jax.tree.flatten(model)
+    content = b"".join([str(structure).encode(), *(np.asarray(x).tobytes() for x in leaves)])
     fingerprint = hashlib.sha256(content).hexdigest()
     return Predictor(
         lambda _, photo: in_nits(api.reconstruct(photo, model=model)),
@@ -76,7 +82,7 @@ def _from_function(function: Callable[[Codes], Any]) -> Predictor:
         return result if isinstance(result, Image) else _light(one_image(result, "linear").pixels)
 
     once = uuid.uuid4().hex  # nothing tells whether a function has changed
-    return Predictor(predict, lambda _: once, "a function")
+    return Predictor(predict, lambda _: once, FUNCTION)
 
 
 def _from_files(source: Path, items: Sequence[Item], root: Path, suffix: str | None) -> Predictor:
@@ -96,10 +102,6 @@ def _from_files(source: Path, items: Sequence[Item], root: Path, suffix: str | N
         pattern,
         lambda item, _: hdr_frames(only_one(item)),
     )
-
-
-def _is_shipped(source: Any) -> bool:
-    return isinstance(source, str) and source == SHIPPED and not Path(source).exists()
 
 
 def _named(sources: Any) -> Iterable[tuple[str, Any]]:
@@ -122,10 +124,11 @@ def _named(sources: Any) -> Iterable[tuple[str, Any]]:
 
 def _models(models: Models) -> Iterator[tuple[str, Predictor]]:
     for name, source in _named(models):
-        if _is_shipped(source):
-            yield "hdrjax" if name == SHIPPED else name, _from_model(api.load(), SHIPPED)
-        elif isinstance(source, str | os.PathLike):
-            yield name, _from_model(api.load(source), os.fspath(source))
+        if isinstance(source, str | os.PathLike):
+            is_shipped = weights.locate(source) == weights.SHIPPED[SHIPPED]
+            model = api.load(None if is_shipped else source)
+            name = "hdrjax" if is_shipped and name == SHIPPED else name
+            yield name, _from_model(model, os.fspath(source))
         elif isinstance(source, Model):
             yield name, _from_model(source, "a model")
         elif callable(source):

@@ -44,6 +44,8 @@ class Evaluation:
         return latex(section.table, section.text)
 
     def __repr__(self) -> str:
+        if not self.rows:
+            return "This shard has no images."
         sections = means_section(self), differences_section(self)
         return "\n".join(tables.markdown(section.table, section.text) for section in sections)
 

@@ -8,7 +8,9 @@ from pathlib import Path
 from tqdm.auto import tqdm
 
 from hdrjax.colour.image import Image
+from hdrjax.core.devices import over_devices
 from hdrjax.core.errors import InputError
+from hdrjax.core.threads import cores
 from hdrjax.evaluation import scoring
 from hdrjax.evaluation.clip_pairs import is_clip
 from hdrjax.evaluation.clip_scoring import score_clip
@@ -18,6 +20,9 @@ from hdrjax.evaluation.protocol import METRICS, Protocol
 from hdrjax.evaluation.references import Reference, read_photo_and_truth
 from hdrjax.evaluation.scoring import Scored
 from hdrjax.reports.comparison import Panels
+
+PIXELS_AT_ONCE = 2**24
+"""Pairs are scored side by side up to so many pixels in all, which takes about 4 GB."""
 
 
 class Trial:
@@ -73,25 +78,34 @@ class Trial:
             scoring.keep(self.work, key, scored)
         return scored
 
-    def run(self, scenes: Sequence[int], figure: Collection[str]) -> list[Row]:
-        """A row for each pair and method. Only the pair in hand is in memory.
+    def _rows(self, reference: Reference, scene: int, *, is_in_figure: bool) -> list[Row]:
+        """Visibility is mapped if HDR-VDP-3 runs anyway, or if the figure shows the image."""
+        read = cache(lambda: read_photo_and_truth(reference.item))
+        wanted = is_in_figure or "hdrvdp3" in self.protocol.metrics
+        with_map = bool(self.work) and wanted and min(reference.size) >= METRICS["hdrvdp3"].smallest
+        outcomes = {name: self._score(reference, name, read, with_map) for name in self.methods}
+        return [
+            Row(reference.name, scene, name, math.nan, {}, outcome)
+            if isinstance(outcome, str)
+            else Row(reference.name, scene, name, outcome.peak_nits, outcome.scores)
+            for name, outcome in outcomes.items()
+        ]
 
-        Visibility is mapped for every image if HDR-VDP-3 runs anyway, and else for the `figure`'s.
-        """
-        rows: dict[str, list[Row]] = {}
-        # Images of one size follow each other, so that no compilation is needed twice.
-        pairs = sorted(zip(self.references, scenes, strict=True), key=lambda pair: pair[0].size)
-        for reference, scene in tqdm(pairs, unit="image", disable=None):
-            read = cache(lambda item=reference.item: read_photo_and_truth(item))
-            wanted = "hdrvdp3" in self.protocol.metrics or reference.name in figure
-            with_map = (
-                bool(self.work) and wanted and min(reference.size) >= METRICS["hdrvdp3"].smallest
-            )
-            outcomes = {name: self._score(reference, name, read, with_map) for name in self.methods}
-            rows[reference.name] = [
-                Row(reference.name, scene, name, math.nan, {}, outcome)
-                if isinstance(outcome, str)
-                else Row(reference.name, scene, name, outcome.peak_nits, outcome.scores)
-                for name, outcome in outcomes.items()
-            ]
-        return [row for reference in self.references for row in rows[reference.name]]
+    def run(self, scenes: Sequence[int], figure: Collection[str]) -> list[Row]:
+        """A row for each pair and method. Only the pairs in hand are in memory."""
+
+        def rows_of(index: int) -> list[Row]:
+            reference = self.references[index]
+            return self._rows(reference, scenes[index], is_in_figure=reference.name in figure)
+
+        # Images of one size follow each other, so that an accelerator compiles none twice.
+        order = sorted(range(len(scenes)), key=lambda index: self.references[index].size)
+        largest = max(math.prod(reference.size) for reference in self.references)
+        workers = min(max(PIXELS_AT_ONCE // largest, 1), cores())
+        has_function = any(method.is_function for method in self.methods.values())
+        one_by_one = has_function or is_clip(self.references[0].item)
+        done = map(rows_of, order) if one_by_one else over_devices(rows_of, order, workers)
+        rows = dict(
+            zip(order, tqdm(done, total=len(order), unit="image", disable=None), strict=True)
+        )
+        return [row for index in sorted(rows) for row in rows[index]]

@@ -48,7 +48,7 @@ def write_weights(path: PathLike, model: Model) -> None:
         np.savez(file, hdrjax=json.dumps(header), **arrays)
 
 
-def _locate(path: PathLike) -> Path:
+def locate(path: PathLike) -> Path:
     """The weights file that a path means. A shipped model's name counts if there is no such run."""
     if Path(path, BEST).exists():
         return Path(path, BEST)
@@ -128,7 +128,7 @@ def read_weights(
 
     Checking the architecture takes a trace of the networks, which shipped weights are spared.
     """
-    path, given = _locate(path), checked_networks(networks)
+    path, given = locate(path), checked_networks(networks)
     with blaming(path):
         stored = _read(path)
         for stage in sorted(stored.networks.keys() - given.keys()):
@@ -151,7 +151,7 @@ def read_params(path: Path) -> Params:
 
 def copy_weights(source: PathLike, target: PathLike) -> None:
     """Check a run's best weights and copy them, with no need of the user's actions or networks."""
-    path = _locate(source)
+    path = locate(source)
     with blaming(path):
         _read(path)
     with path.open("rb") as weights, atomic(target) as file:

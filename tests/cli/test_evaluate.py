@@ -1,6 +1,7 @@
 import csv
 import html
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -43,6 +44,20 @@ def test_an_alignment_removes_the_scale(command, alignment):
     assert command("evaluate", *arguments, *QUICK)[0] == 0
     assert np.allclose(scores("peer"), scores("scaled"), atol=0.01) == (alignment != "none")
     assert {row["alignment"] for row in read("scores.csv") + read("summary.csv")} == {alignment}
+
+
+def test_shards_merge_into_the_result_of_one_run(command, monkeypatch):
+    run = ("evaluate", "data", "--predictions", "peer", *QUICK)
+    assert "output folder" in command(*run, "--shard", "0/3")[2]
+    assert command(*run, "-o", "one")[0] == 0
+    assert [command(*run, "-o", "out", "--shard", f"{n}/3")[0] for n in (2, 1, 0)] == [0] * 3
+    assert os.listdir("out") == ["work"]
+    monkeypatch.delattr("hdrjax.evaluation.scoring.score")
+    assert command(*run, "-o", "out")[0] == 0
+    for path in Path("one").glob("*.*"):
+        assert path.read_bytes() == Path("out", path.name).read_bytes()
+    with pytest.raises(hdrjax.InputError, match="function"):
+        hdrjax.evaluate("data", models=np.sqrt, out="out", shard=(0, 2))
 
 
 def test_the_outputs_agree_and_keep_names_as_text(command):

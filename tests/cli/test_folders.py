@@ -51,6 +51,20 @@ def test_an_output_is_reused_only_for_its_own_input_and_settings(command, change
         assert "kept 2" in command(*RUN)[1]
 
 
+def test_shards_share_a_folder_and_any_later_run_knows_their_outputs(command):
+    for name in ("b.png", "b.jpg", "sub/c.png"):
+        hdrjax.write_photo(f"in/{name}", PHOTO)
+    draft = Path(f"out/.{'0' * 32}.part")
+    disk.write_text(draft, "another node's")
+    made = [command(*RUN, "--shard", f"{index}/5")[1].count("->") for index in range(5)]
+    assert (made, draft.exists()) == ([1, 1, 1, 1, 0], True)
+    assert "kept 4" in command(*RUN)[1]
+    assert command(*RUN, "--shard", "0/2", "--bits", 32, "--overwrite")[0] == 0
+    assert "2 of 4 files failed" in command(*RUN)[2]
+    assert "kept 2" in command(*RUN, "--shard", "0/2", "--bits", 32)[1]
+    assert "no shard 2/2" in command(*RUN, "--shard", "2/2")[2]
+
+
 def test_a_killed_job_resumes_and_its_drafts_go(command):
     assert command(*RUN)[0] == 0
     records, draft = Path("out/.hdrjax.jsonl"), Path(f"out/.{'0' * 32}.part")
