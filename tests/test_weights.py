@@ -1,5 +1,7 @@
 """What `load` takes, and what it refuses."""
 
+import dataclasses
+
 import images
 import jax
 import jax.numpy as jnp
@@ -8,6 +10,19 @@ import pytest
 
 import hdrjax
 from hdrjax import api
+from hdrjax.training.weights import fingerprint_of
+
+
+def test_a_fingerprint_follows_the_weights_the_settings_and_the_actions():
+    model = hdrjax.load("paper_narrow")
+    others = [
+        jax.tree.map(np.negative, model),
+        model.without_agents(),
+        model.replace(method=dataclasses.replace(model.method, steps=model.method.steps + 1)),
+        model.replace(actions=(*model.actions[:-1], abs)),
+    ]
+    assert len({fingerprint_of(each) for each in (model, *others)}) == 5
+    assert fingerprint_of(jax.device_get(hdrjax.load("paper_narrow"))) == fingerprint_of(model)
 
 
 @pytest.mark.parametrize("dtype", [jnp.bfloat16, jnp.float16])

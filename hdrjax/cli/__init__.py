@@ -1,9 +1,11 @@
 """The `hdrjax` command. Each subcommand has a module, which imports JAX only when it runs."""
 
 import argparse
+import gc
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 
 from hdrjax import InputError, __version__
 from hdrjax.cli import (
@@ -21,6 +23,7 @@ from hdrjax.cli import (
 from hdrjax.cli.console import complain
 
 COMMANDS = (reconstruct, tonemap, evaluate, faces, train, sweep, export, data, merge)
+_RUNS_ONLY_OUR_CODE = (reconstruct.run, tonemap.run, evaluate.run)
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
@@ -28,8 +31,24 @@ def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
         complain(f"warning: {message}")
 
 
+@contextmanager
+def _as_the_whole_process(options: argparse.Namespace) -> Iterator[None]:
+    """Start and stop quickly, by means that a program which calls `main` might not want.
+
+    Importing JAX makes many objects and no garbage. Python would search them several times as
+    they are made, and again at its exit.
+    """
+    if options.run in _RUNS_ONLY_OUR_CODE:
+        gc.disable()
+        cache.keep_programs()
+        gc.freeze()
+        gc.enable()
+    yield
+    gc.freeze()
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command and return its exit status."""
+    """Run a command, by default the process's own, and return its exit status."""
     parser = argparse.ArgumentParser(prog="hdrjax", description="HDR images from ordinary photos.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
@@ -44,7 +63,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         warnings.showwarning = _show_warning
         cache.enable()
         try:
-            return int(options.run(options))
+            with _as_the_whole_process(options) if arguments is None else nullcontext():
+                return int(options.run(options))
         except (InputError, OSError) as error:
             complain(str(error))
             return 1

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import hdrjax
 from hdrjax.cli import batch, clips
 from hdrjax.core.errors import InputError
 
@@ -74,18 +75,15 @@ def _is_input(path: Path) -> bool:
 
 
 def _method(options: argparse.Namespace) -> tuple[dict[str, Any], bytes]:
-    """The keywords of `reconstruct`, and the model's weights."""
-    import jax
-    import numpy as np
-
+    """The keywords of `reconstruct`, and the model's fingerprint."""
     from hdrjax import api
-    from hdrjax.files.response_tables import read_response
     from hdrjax.reconstruction.responses import checked_response
+    from hdrjax.training.weights import fingerprint_of
 
     model, response = api.load(options.model), options.response
-    response = checked_response(read_response(response) if isinstance(response, Path) else response)
-    weights = b"".join(np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(model))
-    return {"model": model, "response": response}, weights
+    response = hdrjax.read_response(response) if isinstance(response, Path) else response
+    method = {"model": model, "response": checked_response(response)}
+    return method, fingerprint_of(model).encode()
 
 
 def _write(options: argparse.Namespace, path: Path, result: Any) -> None:
@@ -117,7 +115,7 @@ def _run_on_clips(options: argparse.Namespace) -> int:
         hdr.check_output(suffix, bits=options.bits, headroom=options.headroom)
     else:
         clips.refuse_options(options, ["bits"], "an EXR or a TIFF")
-    method, weights = _method(options)
+    method, fingerprint = _method(options)
     conversion = clip_jobs.Conversion(
         makes_hdr=True,
         frame_suffixes=formats.PHOTO_SUFFIXES,
@@ -125,7 +123,7 @@ def _run_on_clips(options: argparse.Namespace) -> int:
         convert=lambda clip: api.reconstruct_frames(clip.images, **method),
         write_frame=partial(_write, options),
     )
-    return clip_jobs.execute(work, conversion, options, model=weights)
+    return clip_jobs.execute(work, conversion, options, model=fingerprint)
 
 
 def run(options: argparse.Namespace) -> int:
@@ -133,7 +131,6 @@ def run(options: argparse.Namespace) -> int:
     from hdrjax.cli.summary import describe
     from hdrjax.files import formats, hdr, photos, reading
     from hdrjax.files.disk import blaming
-    from hdrjax.reports import sheets
 
     if clips.are_meant(options):
         return _run_on_clips(options)
@@ -144,7 +141,7 @@ def run(options: argparse.Namespace) -> int:
     hdr.check_output(suffix, bits=options.bits, headroom=options.headroom)
     if options.preview:
         work = _with_previews(work, options.preview)
-    method, weights = _method(options)
+    method, fingerprint = _method(options)
 
     def convert(job: batch.Job) -> str:
         photo = reading.read_image(job.source)
@@ -156,8 +153,8 @@ def run(options: argparse.Namespace) -> int:
             _write(options, out, result)
         for path in previews:
             if options.overwrite or not path.exists():
-                photos.write_photo(path, sheets.exposure_strip(photo, result))
+                photos.write_photo(path, hdrjax.exposure_strip(photo, result))
         summary = describe(photo, result, is_given=not isinstance(method["response"], str))
         return f"{job.source} -> {out}\n{summary}"
 
-    return batch.execute(work, convert, options, model=weights)
+    return batch.execute(work, convert, options, model=fingerprint)

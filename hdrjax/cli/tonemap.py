@@ -80,13 +80,17 @@ def _run_on_clips(options: argparse.Namespace, changes: dict[str, Any]) -> int:
     return clip_jobs.execute(work, conversion, options)
 
 
+def _parsed(change: str) -> dict[str, Any]:
+    from hdrjax.training.config_files import parse_change  # which imports Flax
+
+    return parse_change(change)
+
+
 def run(options: argparse.Namespace) -> int:
     from hdrjax import tonemap
     from hdrjax.files import formats, photos, reading
     from hdrjax.files.disk import blaming
-    from hdrjax.reports import gallery
     from hdrjax.tonemap import catalogue
-    from hdrjax.training.config_files import parse_change
 
     if options.compare and options.set:
         raise InputError("--set needs one --operator, not --compare")
@@ -94,9 +98,7 @@ def run(options: argparse.Namespace) -> int:
         if not options.compare or len(options.inputs) > 1 or options.inputs[0].is_dir():
             raise InputError("name an output with -o")
         options.out = f"{options.inputs[0].stem}.compare.png"
-    changes = {
-        name: value for change in options.set for name, value in parse_change(change).items()
-    }
+    changes = {name: value for change in options.set for name, value in _parsed(change).items()}
     if not options.compare:
         changes = catalogue.checked_options(catalogue.find(options.operator)[0], changes)
     if clips.are_meant(options):
@@ -110,6 +112,8 @@ def run(options: argparse.Namespace) -> int:
         scale = image.scale(options.scale)
         with blaming(job.source):
             if options.compare:
+                from hdrjax.reports import gallery
+
                 picture: Any = gallery.compare(image.decoded().on_black().linear(), scale=scale)
             else:
                 picture = tonemap.tone_map(image, options.operator, scale=scale, **changes)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import cycle
 from typing import Any, TypeVar
 
@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import NamedSharding, PartitionSpec
 
-from hdrjax.core import devices
+from hdrjax.core import devices, programs
 
 T = TypeVar("T")
 Tree = Any
@@ -50,14 +50,21 @@ def over_batch(function: Callable[..., T], axes: int) -> Callable[..., T]:
     return mapped
 
 
+def _for_batch(
+    function: Callable[..., T],
+    options: tuple[tuple[str, Hashable], ...],
+    axes: int,
+    batched: tuple[Tree, ...],
+    shared: tuple[Tree, ...],
+) -> T:
+    return over_batch(lambda *own: function(*own, *shared, **dict(options)), axes)(*batched)
+
+
 @lru_cache(PROGRAMS)
 def _program(
     function: Callable[..., T], options: tuple[tuple[str, Hashable], ...], axes: int, _: Hashable
 ) -> Callable[[tuple[Tree, ...], tuple[Tree, ...]], T]:
-    def program(batched: tuple[Tree, ...], shared: tuple[Tree, ...]) -> T:
-        return over_batch(lambda *own: function(*own, *shared, **dict(options)), axes)(*batched)
-
-    return jax.jit(program)
+    return programs.jit(partial(_for_batch, function, options, axes))
 
 
 def _in_parts(

@@ -130,3 +130,9 @@ def as_device_floats(image: np.ndarray) -> jax.Array:
     aligned = aligned_empty(image.shape, np.float32)
     aligned[...] = image
     return jax.device_put(aligned)
+
+
+def prepare_to_load(program: bytes) -> None:
+    """JAX finds LAPACK only as it lowers a call to it. A stored program's call would crash."""
+    if b"lapack_" in program:
+        jax.jit(jnp.linalg.inv).lower(np.eye(2))

@@ -1,13 +1,11 @@
 """Where a method's predictions come from: a model, a function, or files that something wrote."""
 
-import hashlib
 import os
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 
 from hdrjax import api
@@ -65,9 +63,7 @@ def _from_model(model: Model, source: str) -> Predictor:
     def in_nits(result: Image) -> Image:
         return result.replace(white_luminance=result.white_luminance or REFERENCE_WHITE)
 
-    leaves, structure = jax.tree.flatten(model)
-    content = b"".join([str(structure).encode(), *(np.asarray(x).tobytes() for x in leaves)])
-    fingerprint = hashlib.sha256(content).hexdigest()
+    fingerprint = weights.fingerprint_of(model)
     return Predictor(
         lambda _, photo: in_nits(api.reconstruct(photo, model=model)),
         lambda _: fingerprint,

@@ -3,7 +3,6 @@
 import dataclasses
 from typing import BinaryIO
 
-import jax
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, UInt16
 
@@ -12,6 +11,7 @@ from hdrjax.colour.alpha import cleared
 from hdrjax.colour.image import Image
 from hdrjax.colour.levels import roll_off
 from hdrjax.colour.on_host import Pixels, per_channel, sampled, with_depth
+from hdrjax.core import programs
 from hdrjax.core.errors import InputError
 from hdrjax.core.executor import map_pixels
 from hdrjax.files import exr, metadata, radiance, screens, tiff
@@ -34,12 +34,14 @@ def check_output(suffix: str, *, bits: int | None = None, headroom: float | None
         raise InputError("headroom is at least 0 stops, for a JPEG or an AVIF")
 
 
-@jax.jit
+@programs.jit
 def _counts(linear: Float[Array, "*pixels"], peak: float) -> UInt16[Array, "*pixels"]:
     return (roll_off(linear, peak, 65535 / TIFF_WHITE) * TIFF_WHITE).round().astype(np.uint16)
 
 
-_halved = jax.jit(lambda linear, _: linear.astype(np.float16))  # NumPy's own cast is far slower
+@programs.jit
+def _halved(linear: Float[Array, "*pixels"], _: None) -> Float[Array, "*pixels"]:
+    return linear.astype(np.float16)  # NumPy's own cast is far slower
 
 
 def _fits_half_floats(pixels: Pixels, largest: float) -> bool:

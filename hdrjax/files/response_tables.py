@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from jaxtyping import Float
 
+from hdrjax.colour.camera_curves import check_curves
 from hdrjax.core.errors import InputError
 from hdrjax.files.disk import PathLike, blaming, decoding
 from hdrjax.files.spreadsheets import heading, read_saved_text, split_rows
-from hdrjax.reconstruction.responses import checked_response
 
 Numbers = Float[np.ndarray, "rows columns"]
 LARGEST = 2**20
@@ -102,5 +102,5 @@ def read_response(path: PathLike) -> Float[np.ndarray, "256 ..."]:
             table = _values(array[:, None] if array.ndim == 1 else array, [])
         else:
             table = _read_text(file)
-        checked_response(table)
+        check_curves(table)
     return table if table.shape[1] == 3 else table[:, 0]

@@ -3,7 +3,6 @@
 import struct
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, UInt16
@@ -14,7 +13,7 @@ from hdrjax.colour.bt2100 import PQ, PQ_PEAK, REFERENCE_WHITE
 from hdrjax.colour.image import Image
 from hdrjax.colour.levels import roll_off
 from hdrjax.colour.on_host import Pixels, as_rgb, per_channel, sampled, to_8_bits, with_depth
-from hdrjax.core import executor
+from hdrjax.core import executor, programs
 from hdrjax.core.threads import cores
 from hdrjax.files import heif_items, jpeg, metadata
 from hdrjax.files.formats import JPEG_SUFFIXES
@@ -26,7 +25,10 @@ MOST_HEADROOM = float(np.log2(PQ_PEAK / REFERENCE_WHITE))
 AVIF_QUALITY, AVIF_SPEED = 92, 9
 Tile = Float[Array, "rows columns channels"]
 
-_rolled_off = jax.jit(lambda tile, peak_and_limit: roll_off(tile, *peak_and_limit))
+
+@programs.jit
+def _rolled_off(tile: Tile, peak_and_limit: tuple[float, float]) -> Tile:
+    return roll_off(tile, *peak_and_limit)
 
 
 def _as_shown(image: Image, space: primaries.Chromaticities, headroom: float | None) -> Pixels:
@@ -80,7 +82,7 @@ def gain_map_jpeg(image: Image, headroom: float | None, *, keep_location: bool) 
     return jpeg.with_gain_map(photo, original, codes, parameters, keep_location)
 
 
-@jax.jit
+@programs.jit
 def _pq_codes(light: Tile, to_nits: Float[Array, "3 3"]) -> UInt16[Array, "rows columns 3"]:
     nits = sum(light[..., min(at, light.shape[-1] - 1), None] * to_nits[:, at] for at in range(3))
     return jnp.round(1023 * PQ().encode(jnp.clip(nits, 0, PQ_PEAK))).astype(jnp.uint16)

@@ -11,7 +11,7 @@ from flax import struct
 from flax.core import FrozenDict
 from jaxtyping import Array, Float, PRNGKeyArray, Shaped
 
-from hdrjax.core import executor
+from hdrjax.core import executor, programs
 from hdrjax.core.tiling import Place, Tiling
 from hdrjax.reconstruction.agents import Episode
 from hdrjax.reconstruction.own_networks import Networks
@@ -59,7 +59,7 @@ class Decision(struct.PyTreeNode):
         """The linear light of one tile of a photo."""
 
 
-@jax.jit
+@programs.jit
 def _apply_to_tile(tile: Photo, place: Place, decision: Decision) -> Linear:
     return decision.apply(tile, place)
 
@@ -125,7 +125,7 @@ class Model(struct.PyTreeNode):
         """Run both stages."""
         return self._decide(photo, static_if_named(response))
 
-    @jax.jit
+    @programs.jit
     def _decide(self, photo: Photo, response: Response) -> Decision:
         curve = self.match(photo, response)
         return self.decision_at(photo, curve, self.final_state(photo, curve))

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
+from hdrjax.colour.camera_curves import ANCHOR, check_curves
 from hdrjax.colour.transfer import srgb_curve
 from hdrjax.core.errors import InputError, unknown
 
@@ -14,8 +15,6 @@ Table = Float[ArrayLike, "256 ..."]
 """The linear value of each 8-bit code, at any scale: for all channels, or for each of three."""
 Response = Literal["auto", "estimate", "srgb"] | Table
 NAMES = ("auto", "estimate", "srgb")
-ANCHOR = 124
-"""The mid-tone code that keeps the level which undoing sRGB gives it."""
 
 
 @jax.tree_util.register_static
@@ -26,18 +25,6 @@ class _Name(str):
 def static_if_named(response: Response) -> Any:
     """A response as a pytree: a name is static, and a table is an array like any other."""
     return _Name(response) if isinstance(response, str) else response
-
-
-def _check_values(table: np.ndarray) -> None:
-    if not np.isfinite(table).all():
-        raise InputError("the response holds NaN or infinite values")
-    if table.min() < 0:
-        raise InputError("the response has negative values; it must be linear, not a logarithm")
-    if falls := np.argwhere(table[1:] < table[:-1]).tolist():
-        code = falls[0][0]
-        raise InputError(f"the response falls from code {code} to {code + 1}; it must only rise")
-    if not (table[ANCHOR] > table[0]).all():
-        raise InputError(f"the response is flat up to code {ANCHOR}; it must rise")
 
 
 def checked_response(response: Any) -> Response:
@@ -52,7 +39,7 @@ def checked_response(response: Any) -> Response:
     if table.shape not in ((256,), (256, 1), (256, 3)):
         raise InputError(f"the response has shape {table.shape}; it must be (256,) or (256, 3)")
     if not isinstance(table, jax.core.Tracer):
-        _check_values(table := np.asarray(table, np.float64))
+        check_curves(table := np.asarray(table, np.float64))
     return (table / table.max()).astype(np.float32)
 
 

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from hdrjax.core import executor
+from hdrjax.core import executor, programs
 from hdrjax.core.statistics import sample, stride_of
 from hdrjax.core.tiling import Place, Tiling
 from hdrjax.tonemap import panoramas
@@ -46,7 +46,7 @@ class Decision:
         return dataclasses.replace(self, **changes)
 
 
-@jax.jit
+@programs.jit
 def _range_of_tile(tile: Pixels, size: tuple[int, int]) -> Float[Array, " 2"]:
     return jnp.array(supported_range(own_light(tile), *size))
 
@@ -58,7 +58,7 @@ def _range_of(image: Pixels) -> Range:
     return ends[:, 0].min(), ends[:, 1].max()
 
 
-@partial(jax.jit, static_argnames="surroundings")
+@partial(programs.jit, static_argnames="surroundings")
 def _filter(tile: Pixels, _: Place, ends: Range, surroundings: Surroundings) -> Array:
     return surroundings.filter(jnp.log10(jnp.maximum(own_light(tile).clip(*ends), 1 / LARGEST)))
 
@@ -75,7 +75,7 @@ def _surroundings_of_samples(image: Pixels, ends: Range, surroundings: Surroundi
     return executor.of_one_shape(planes, image)
 
 
-@partial(jax.jit, static_argnames=("operator", "options"))
+@partial(programs.jit, static_argnames=("operator", "options"))
 def _decide_on_grid(
     samples: SampleGrid,
     ends: Range | None,
@@ -136,7 +136,7 @@ def show(tile: Pixels, decision: Decision) -> Pixels:
     return as_picture(shown, tile.shape[-1])
 
 
-_show_tile = jax.jit(show)
+_show_tile = programs.jit(show)
 
 
 def apply(images: executor.Images, decision: Decision) -> executor.Images:

@@ -1,6 +1,7 @@
 """The weights file: a NumPy archive of a JSON header and one array for each parameter."""
 
 import dataclasses
+import hashlib
 import json
 import shutil
 import zipfile
@@ -16,7 +17,15 @@ from hdrjax.core import executor
 from hdrjax.core.errors import InputError, first_few, unknown
 from hdrjax.core.limits import build
 from hdrjax.files.disk import PathLike, atomic, blaming, decoding
-from hdrjax.reconstruction import STAGES, ActionTable, Model, Networks, Params, create_model
+from hdrjax.reconstruction import (
+    ACTIONS,
+    STAGES,
+    ActionTable,
+    Model,
+    Networks,
+    Params,
+    create_model,
+)
 from hdrjax.reconstruction.default.settings import ONCE_FIXED
 from hdrjax.reconstruction.own_networks import checked_networks
 from hdrjax.reconstruction.paper.settings import FIRST_CHOICES
@@ -36,6 +45,19 @@ SHIPPED = {name: Path(__file__).parents[1] / f"{name}.npz" for name in ("default
 def preset_of(model: Model) -> str:
     """The name of the preset that a model is of."""
     return next(name for name, kind in METHODS.items() if isinstance(model.method, kind))
+
+
+def fingerprint_of(model: Model) -> str:
+    """A name for all that decides a model's results: its weights, settings, networks and actions.
+
+    It is the same in every process, unless the model has actions of the user's own.
+    """
+    own_actions = [each for each in getattr(model, "actions", ()) if each not in ACTIONS.values()]
+    digest = hashlib.sha256(repr((model.method, dict(model.networks), own_actions)).encode())
+    for path, weights in jax.tree.leaves_with_path(model):
+        digest.update(f"{path} {weights.dtype} {weights.shape}".encode())
+        digest.update(np.asarray(weights).tobytes())
+    return digest.hexdigest()
 
 
 def write_weights(path: PathLike, model: Model) -> None:

@@ -1,5 +1,6 @@
 """Which files a folder gives, and which outputs a rerun may reuse."""
 
+import dataclasses
 import os
 import shutil
 import warnings
@@ -63,6 +64,15 @@ def test_shards_share_a_folder_and_any_later_run_knows_their_outputs(command):
     assert "2 of 4 files failed" in command(*RUN)[2]
     assert "kept 2" in command(*RUN, "--shard", "0/2", "--bits", 32)[1]
     assert "no shard 2/2" in command(*RUN, "--shard", "2/2")[2]
+
+
+def test_the_same_weights_with_other_settings_are_another_model(command):
+    model = hdrjax.load()
+    hdrjax.export(model, "same.npz")
+    hdrjax.export(model.replace(method=dataclasses.replace(model.method, headroom=1.0)), "low.npz")
+    assert command(*RUN)[0] == 0
+    assert "kept 1" in command(*RUN, "--model", "same.npz")[1]
+    assert "another model" in command(*RUN, "--model", "low.npz")[2]
 
 
 def test_a_killed_job_resumes_and_its_drafts_go(command):

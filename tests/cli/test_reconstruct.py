@@ -145,7 +145,8 @@ hdrjax.cli.main(["reconstruct", "in", "-o", "out"])
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_24_megapixels_take_under_one_and_a_quarter_gib():
     hdrjax.write_photo("large.jpg", PHOTO.repeat(84, 0).repeat(94, 1))
-    code = "import hdrjax.cli as c; assert not c.main(); print(open('/proc/self/status').read())"
+    code = "import sys, hdrjax.cli as c; assert not c.main(sys.argv[1:])"
+    code += "; print(open('/proc/self/status').read())"
     line = [sys.executable, "-c", code, "reconstruct", "large.jpg", "-o", "large.exr"]
     printed = subprocess.check_output(line, env=os.environ | {"JAX_PLATFORMS": "cpu"}, text=True)
     assert int(re.search(r"VmHWM:\s+(\d+)", printed)[1]) < 1.25 * 2**20

@@ -212,7 +212,13 @@ def test_reading_needs_no_jax(tmp_path):
     for name, content in (("a", HDR_FILES["PQ AVIF"]()), ("b", HDR_FILES["linear floats"]())):
         (tmp_path / name).write_bytes(content)
     (tmp_path / "c").write_bytes(PHOTO_FILES["EXIF"]())
-    hdrjax.write_hdr(tmp_path / "d.exr", CHART)
-    code = "import hdrjax, sys; [hdrjax.read_image(p).linear() for p in sys.argv[1:]]"
-    line = [sys.executable, "-c", f"{code}; sys.exit('jax' in sys.modules)", *tmp_path.iterdir()]
-    subprocess.run(line, check=True)
+    for name in ("d.exr", "e.hdr", "f.pfm", "g.jpg"):
+        hdrjax.write_hdr(tmp_path / name, CHART)
+    hdrjax.write_photo(tmp_path / "h.png", CHART.clip(0, 1))
+    np.savetxt(tmp_path / "curve.csv", np.arange(256) ** 2)
+    code = """import hdrjax, sys
+[hdrjax.read_image(name).linear() for name in "a b c d.exr e.hdr f.pfm g.jpg h.png".split()]
+hdrjax.read_hdr("g.jpg"), hdrjax.read_photo("c"), hdrjax.read_exif("c")
+hdrjax.read_response("curve.csv")
+sys.exit("jax" in sys.modules)"""
+    subprocess.run([sys.executable, "-c", code], check=True, cwd=tmp_path)

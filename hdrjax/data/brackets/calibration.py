@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int, Shaped
 
+from hdrjax.colour.camera_curves import ANCHOR
 from hdrjax.colour.on_host import linearise
 from hdrjax.core.errors import InputError
 from hdrjax.data.brackets.alignment import USABLE, Homography, moved
-from hdrjax.reconstruction.responses import ANCHOR
 
 Frame = Shaped[np.ndarray, "height width 3"]
 PerEquation = Float[np.ndarray, " equations"]

@@ -10,7 +10,9 @@ import numpy as np
 from flax import struct
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from hdrjax.colour.camera_curves import ANCHOR
 from hdrjax.colour.transfer import ResponseCurve, srgb_curve
+from hdrjax.core import programs
 from hdrjax.reconstruction import agents
 from hdrjax.reconstruction.default.borders import Box, find_picture
 from hdrjax.reconstruction.default.full_size import GainDecision
@@ -27,7 +29,7 @@ from hdrjax.reconstruction.default.thumbnail import (
 from hdrjax.reconstruction.histograms import apply_curve
 from hdrjax.reconstruction.model import Model, Params, Photo
 from hdrjax.reconstruction.own_networks import call, check_output, initialise
-from hdrjax.reconstruction.responses import ANCHOR, Response, known_curves, static_if_named
+from hdrjax.reconstruction.responses import Response, known_curves, static_if_named
 
 Stops = Float[Array, "rows columns 3"]
 Curves = Float[Array, "256 ..."]
@@ -162,7 +164,7 @@ class DefaultModel(Model):
     def decide(self, photo: Photo, response: Response = "estimate") -> GainDecision:
         return self._decide_on(*self._glimpse(photo), static_if_named(response))
 
-    @jax.jit
+    @programs.jit
     def _decide_on(self, pixels: Photo, picture: Any, response: Response) -> GainDecision:
         samples = as_samples(pixels, self.method.view)
         curves = self._curves(samples, response)

@@ -1,0 +1,175 @@
+"""A `jit` whose compiled programs outlive the process, so that a command starts without tracing.
+
+JAX's own cache finds a program by its traced text, and tracing is most of a short command's time.
+Here a program is found by its function, its static arguments and the types of the others.
+"""
+
+import dataclasses
+import functools
+import hashlib
+import inspect
+import io
+import pickle
+import threading
+import types
+import uuid
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
+from typing import Any, Protocol, TypeVar, cast
+
+import jax
+from jax.experimental import serialize_executable
+
+from hdrjax.core import devices
+from hdrjax.core.cpu import prepare_to_load
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Store(Protocol):
+    """Keeps programs for one version of the code, on one kind of machine."""
+
+    def read(self, key: str) -> bytes | None:
+        """Exactly what was written, or None."""
+
+    def write(self, key: str, program: bytes, *, compiled_as: str) -> None:
+        """Keep a program, in place of what JAX's cache has under the name `compiled_as`."""
+
+
+_store: Store | None = None
+
+
+def keep_in(store: Store | None) -> None:
+    """From now on, for the whole process. Functions count by name, so it must run no user code."""
+    global _store
+    _store = store
+
+
+@jax.tree_util.register_static
+@dataclasses.dataclass(frozen=True)
+class _Static:
+    value: Hashable
+
+
+def _pickled(value: Any, functions: dict[str, Any]) -> bytes:
+    """Equal values give equal bytes. Functions are noted in `functions`, and go in by name."""
+
+    class ByName(pickle.Pickler):
+        def persistent_id(self, part: Any) -> str | None:
+            if not isinstance(part, types.FunctionType):
+                return None
+            name = f"{part.__module__}.{part.__code__.co_qualname}"
+            if "<" in name:
+                raise pickle.PicklingError(f"{name} is not told apart by its name")
+            functions[name] = part
+            return name
+
+    pickler = ByName(file := io.BytesIO())
+    pickler.fast = True  # or the bytes would tell which equal parts are one object
+    pickler.dump(value)
+    return file.getvalue()
+
+
+def _unpickled(content: bytes, functions: dict[str, Any]) -> Any:
+    class ByName(pickle.Unpickler):
+        def persistent_load(self, name: str) -> Any:
+            return functions[name]
+
+    return ByName(io.BytesIO(content)).load()
+
+
+def _kind(leaf: Any, device: Any) -> Hashable | None:
+    """What a program must know of an argument, or None if that is not simply on its device."""
+    if isinstance(leaf, jax.core.Tracer):
+        return None
+    if isinstance(leaf, jax.Array) and leaf.sharding != jax.sharding.SingleDeviceSharding(device):
+        return None
+    kind = jax.typeof(leaf)
+    return kind.shape, kind.dtype.name, kind.weak_type, getattr(leaf, "committed", False)
+
+
+class _Jitted:
+    def __init__(self, function: Callable[..., Any], static_names: Sequence[str]) -> None:
+        functools.update_wrapper(self, function)
+        self._function, self._static_names = function, static_names
+        self._plain = jax.jit(function, static_argnames=static_names)
+        self._programs: dict[Hashable, Callable[..., Any] | None] = {}
+        self._loading = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Jitted, (self._function, self._static_names)
+
+    def __get__(self, instance: Any, _: Any = None) -> Any:
+        return self if instance is None else types.MethodType(self, instance)
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        if _store is None:
+            return self._plain(*arguments, **keywords)
+        leaves, tree = jax.tree.flatten(self._as_tree(arguments, keywords))
+        device = devices.available()[0]
+        kinds = tuple(_kind(leaf, device) for leaf in leaves)
+        program = None
+        if None not in kinds:
+            with self._loading:
+                if (call := (tree, kinds, device)) not in self._programs:
+                    self._programs[call] = self._find(_store, leaves, *call)
+                program = self._programs[call]
+        return program(*leaves) if program else self._plain(*arguments, **keywords)
+
+    @functools.cached_property
+    def _parameters(self) -> list[str]:
+        return list(inspect.signature(self._function).parameters)
+
+    def _as_tree(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
+        def marked(name: str | None, value: Any) -> Any:
+            return _Static(value) if name in self._static_names else value
+
+        names = dict(enumerate(self._parameters))
+        return (
+            [marked(names.get(place), value) for place, value in enumerate(arguments)],
+            {name: marked(name, value) for name, value in keywords.items()},
+        )
+
+    def _find(self, store: Store, leaves: list[Any], tree: Any, kinds: Any, device: Any) -> Any:
+        """A function of the leaves, loaded or else compiled and kept. None if it has no name."""
+        functions: dict[str, Any] = {}
+        try:
+            call = _pickled((self._function, tree, kinds), functions)
+        except (pickle.PicklingError, AttributeError, TypeError):  # pickle raises all three
+            return None
+        where = (device.client.platform_version, device.device_kind, device.id, jax.config.values)
+        key = hashlib.sha256(call + repr(where).encode()).hexdigest()
+        if content := store.read(key):
+            prepare_to_load(content)
+            return serialize_executable.deserialize_and_load(
+                *_unpickled(content, functions), device.client, [device]
+            )
+
+        def program(*leaves: Any) -> Any:
+            def unmarked(value: Any) -> Any:
+                return value.value if isinstance(value, _Static) else value
+
+            arguments, keywords = tree.unflatten(leaves)
+            keywords = {name: unmarked(value) for name, value in keywords.items()}
+            return self._function(*map(unmarked, arguments), **keywords)
+
+        # What comes from JAX's cache loses its code when it is serialised again. With a name that
+        # is new, nothing can come from there.
+        program.__name__ = f"stored_{uuid.uuid4().hex}"
+        compiled = jax.jit(program).lower(*leaves).compile()
+        needed: dict[str, Any] = {}
+        with suppress(pickle.PicklingError, NotImplementedError, ValueError):  # not on all backends
+            content = _pickled(serialize_executable.serialize(compiled), needed)
+            if needed.keys() <= functions.keys():
+                store.write(key, content, compiled_as=program.__name__)
+        return compiled
+
+
+def jit(function: F, *, static_argnames: str | Sequence[str] = ()) -> F:
+    """`jax.jit`, whose programs go to the store if there is one.
+
+    Calls under a transformation or over a mesh, and those with a lambda or a closure among their
+    static parts, are left to JAX.
+    """
+    names = (static_argnames,) if isinstance(static_argnames, str) else tuple(static_argnames)
+    return cast(F, _Jitted(function, names))
