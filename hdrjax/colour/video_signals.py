@@ -6,15 +6,15 @@ from typing import Any, Literal, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, UInt, UInt16
+from jaxtyping import Array, Float, Int, UInt, UInt16
 
 from hdrjax.colour import bt2100, gamut, primaries, rendition
 from hdrjax.colour.encodings import table_of
 from hdrjax.colour.image import Image
 from hdrjax.colour.levels import roll_off
-from hdrjax.colour.on_host import as_rgb
 from hdrjax.colour.primaries import REC709, REC2020, Chromaticities, mix
-from hdrjax.core.cpu import settle
+from hdrjax.core import programs
+from hdrjax.core.cpu import band_by_band, settle
 from hdrjax.core.filters import take
 from hdrjax.core.shapes import Plane
 from hdrjax.core.statistics import power
@@ -64,11 +64,11 @@ def _light_table(transfer: HdrTransfer) -> Float[np.ndarray, " codes"]:
 
 
 @cache
-def _code_table(transfer: HdrTransfer) -> UInt16[np.ndarray, " entries"]:
+def _code_table(transfer: HdrTransfer) -> Int[np.ndarray, " entries"]:
     """Its entries are evenly spaced in the fourth root of the light, as codes nearly are."""
     light = _light_table(transfer)
     codes = np.searchsorted(light, light[-1] * np.linspace(0, 1, TOP + 1) ** 4)
-    return codes.clip(max=TOP).astype(np.uint16)
+    return codes.clip(max=TOP).astype(np.int32)  # a CPU fetches no narrower ones together
 
 
 def _entry(share: Array) -> Array:
@@ -93,24 +93,21 @@ def light_of(codes: list[Plane], coding: Coding) -> list[Plane]:
     return [grey + kept * (plane - grey) for plane in light]
 
 
-@jax.jit
 def _with_look(light: Array, codes: Array, ratios: Array) -> Array:
     """Channels are folded into the rows, which lets a CPU vectorise."""
     index = codes.reshape(len(codes), -1).astype(jnp.int32)
     if ratios.shape[1] > 1:
         index = 3 * index + np.arange(index.shape[1]) % 3
     shown = rendition.with_look(light.reshape(index.shape), take(ratios.ravel(), index))
-    return shown.reshape(light.shape)
+    return settle(shown).reshape(light.shape)
 
 
-@partial(jax.jit, static_argnames=("space", "transfer"))
-def _hdr_codes(
-    light: Float[Array, "height width 3"],
-    limit: float,
-    space: Chromaticities,
-    transfer: HdrTransfer,
-) -> tuple[Signal, Levels]:
-    planes = mix(primaries.conversion(space, REC2020), jnp.unstack(light, axis=-1))
+def _encoded(
+    light: Array, limit: float, space: Chromaticities, transfer: HdrTransfer
+) -> tuple[Signal, Plane]:
+    """The codes, and the light of each pixel's brightest channel."""
+    colours = jnp.unstack(jnp.broadcast_to(light, (*light.shape[:2], 3)), axis=-1)
+    planes = [settle(x) for x in mix(primaries.conversion(space, REC2020), colours)]
     brightest = jnp.maximum(jnp.maximum(*planes[:2]), jnp.maximum(planes[2], gamut.TINY))
     rolled = settle(roll_off(brightest[..., None], np.inf, limit)[..., 0])
     gain = rolled / brightest
@@ -119,8 +116,28 @@ def _hdr_codes(
         gain *= power(shown, 1 / bt2100.HLG_GAMMA - 1) / _HLG_PEAK
     gain /= _light_table(transfer)[-1]
     roots = (jnp.sqrt(jnp.sqrt(jnp.maximum(gain * plane, 0))) for plane in planes)
-    levels = bt2100.REFERENCE_WHITE * jnp.stack([rolled.max(), rolled.mean()])
-    return [take(jnp.asarray(_code_table(transfer)), settle(_entry(x))) for x in roots], levels
+    table = jnp.asarray(_code_table(transfer))
+    return [take(table, _entry(root)).astype(jnp.uint16) for root in roots], rolled
+
+
+@partial(programs.jit, static_argnames=("space", "transfer"))
+def _hdr_codes(
+    light: Float[Array, "height width channels"],
+    look: tuple[Array, Array] | tuple[None, None],
+    limit: float,
+    *,
+    space: Chromaticities,
+    transfer: HdrTransfer,
+) -> tuple[Signal, Levels]:
+    """`look` is the photo's codes, and the ratio for each."""
+
+    def of_rows(rows: tuple[Array, Array]) -> tuple[Signal, Array, Array]:
+        shown = rows[0] if look[1] is None else _with_look(*rows, look[1])
+        codes, brightest = _encoded(shown, limit, space, transfer)
+        return codes, brightest.max(1), brightest.mean(1)
+
+    codes, peaks, means = band_by_band(of_rows, (light, look[0]))
+    return codes, bt2100.REFERENCE_WHITE * jnp.stack([peaks.max(), means.mean()])
 
 
 def hdr_codes(image: Image, peak: float, transfer: HdrTransfer) -> tuple[Signal, Levels]:
@@ -128,10 +145,11 @@ def hdr_codes(image: Image, peak: float, transfer: HdrTransfer) -> tuple[Signal,
 
     The roll-off is the same for every frame, or a lamp would dim all other highlights as it enters.
     """
-    light: Any = image.pixels
-    if image.base is not None and image.response is not None:
-        light = _with_look(light, image.base.pixels, rendition.look_of(image.base, image.response))
-    if image.alpha is not None or light.ndim == 2:
-        light = as_rgb(image.replace(pixels=light).on_black().pixels)
-    limit = peak / bt2100.REFERENCE_WHITE
-    return jax.device_get(_hdr_codes(light, limit, tuple(image.primaries), transfer))
+    light, look = image.pixels, (None, None)
+    if image.alpha is not None:
+        light = image.replace(pixels=rendition.with_look_of_base(image)).on_black().pixels
+    elif image.base is not None and image.response is not None:
+        look = image.base.pixels, rendition.look_of(image.base, image.response)
+    limit, space = peak / bt2100.REFERENCE_WHITE, tuple(image.primaries)
+    done = _hdr_codes(np.atleast_3d(light), look, limit, space=space, transfer=transfer)
+    return jax.device_get(done)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from types import SimpleNamespace
 from typing import Any, TypeVar
 
 import jax
@@ -114,13 +113,6 @@ def aligned_empty(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     size = math.prod(shape) * np.dtype(dtype).itemsize
     spare = np.empty(size + CACHE_LINE, np.uint8)
     return spare[-spare.ctypes.data % CACHE_LINE :][:size].view(dtype).reshape(shape)
-
-
-def as_own_array(result: jax.Array) -> np.ndarray:
-    """A result that nothing else holds, as a NumPy array that may be changed, with no copy."""
-    view = np.asarray(result)
-    interface = view.__array_interface__ | {"data": (view.ctypes.data, False)}
-    return np.asarray(SimpleNamespace(__array_interface__=interface, memory=view))
 
 
 def as_device_floats(image: np.ndarray) -> jax.Array:

@@ -9,6 +9,7 @@ import numpy as np
 from jax.scipy.ndimage import map_coordinates
 from jaxtyping import Array, Float, Shaped
 
+from hdrjax.core import programs
 from hdrjax.core.cpu import settle
 from hdrjax.core.filters import gaussian_stack
 from hdrjax.core.shapes import AnyArray, Scalar
@@ -102,7 +103,6 @@ def _shift(old: Cells, new: Cells) -> Float[Array, " 2"]:
     return jnp.asarray(steps)[jnp.stack([best // SIDE, best % SIDE])]
 
 
-@jax.jit
 def find_sources(old: Thumbnail, new: Thumbnail) -> Places:
     """Where each cell of `new` lay in `old`: one shift, refined as Lucas and Kanade (1981) do."""
     before, after = (jnp.stack([x.texture, CLIPPED_WEIGHT * x.clipped]) for x in (old, new))
@@ -123,9 +123,7 @@ def find_sources(old: Thumbnail, new: Thumbnail) -> Places:
     return jax.lax.fori_loop(0, REFINEMENTS, refine, start)
 
 
-@jax.jit
-def likeness(old: Thumbnail, new: Thumbnail, sources: Places) -> Scalar:
-    """The correlation of two frames' textures, once the first has been moved to the second."""
-    moved = read(old.texture[None], sources)[0]
-    energy = jnp.mean(moved**2) * jnp.mean(new.texture**2)
-    return jnp.mean(moved * new.texture) / jnp.sqrt(energy + 1e-8)
+@programs.jit
+def moved_texture(old: Thumbnail, new: Thumbnail) -> Cells:
+    """That of `old`, where its parts lie in `new`."""
+    return read(old.texture[None], find_sources(old, new))[0]

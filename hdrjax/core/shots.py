@@ -11,14 +11,14 @@ import numpy as np
 
 from hdrjax.core.cpu import aligned_empty
 from hdrjax.core.errors import InputError
-from hdrjax.core.motion import Thumbnail, find_sources, likeness
+from hdrjax.core.motion import Thumbnail, moved_texture
 from hdrjax.core.shapes import as_array
 
 F = TypeVar("F")
 CHANGE, MUCH = 0.2, 0.4
 """A frame may be a cut only if more than this share of its lit cells change by so many stops."""
 ALIKE = 0.5
-"""The least `likeness` of two frames of one shot."""
+"""The least correlation of two textures of one shot, as they are or once one has been moved."""
 JUMP, NEARLY_ALL = 2.0, 0.8
 """The same view is another shot too, if this share of it jumps by so many stops and stays there."""
 LONGEST_FLASH = 6
@@ -71,12 +71,17 @@ def _share_changed(old: Thumbnail, new: Thumbnail, stops: float) -> float:
     return int(changed.sum()) / max(int(is_lit.sum()), 1)
 
 
+def _are_alike(*textures: Any) -> bool:
+    old, new = map(np.asarray, textures)
+    return bool(np.mean(old * new) > ALIKE * np.sqrt(np.mean(old**2) * np.mean(new**2) + 1e-8))
+
+
 def _continues(old: Thumbnail, new: Thumbnail, *, is_fading: bool = False) -> bool:
     if _share_changed(old, new, CHANGE) < MUCH:
         return True
     if not is_fading and _share_changed(old, new, JUMP) > NEARLY_ALL:
         return False
-    return bool(likeness(old, new, find_sources(old, new)) > ALIKE)
+    return _are_alike(old.texture, new.texture) or _are_alike(moved_texture(old, new), new.texture)
 
 
 class _Window(Generic[F]):

@@ -8,21 +8,20 @@ run at once, and their gain is taken as it is.
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
 from hdrjax.colour.transfer import ResponseCurve, unit_range
-from hdrjax.core import executor, motion, shots
-from hdrjax.core.cpu import as_own_array
+from hdrjax.core import executor, motion, programs, shots
 from hdrjax.core.motion import Cells, Places, Thumbnail
+from hdrjax.core.statistics import power
 from hdrjax.reconstruction.default.full_size import GainDecision
 from hdrjax.reconstruction.default.samples import ramp
 from hdrjax.reconstruction.inputs import Input
 from hdrjax.reconstruction.model import Decision, Photo, apply_decision
 
-KEY_INTERVAL = 6
+KEY_INTERVAL = 12
 """The most frames from one key frame to the next."""
 GAIN_RATE, CURVE_RATE = 0.15, 0.05
 """The share of the way to the latest decision that each goes in a frame."""
@@ -37,6 +36,9 @@ NEW_SHARE = (0.5, 0.8)
 """The change in clipping, over both shares together, between which an area comes to be new."""
 NEW_REACH = 4.0
 """In cells. A lamp whose outline is new is new this far inside too."""
+MARGIN, STILL = 3, 0.25
+"""In cells. Within the first of a frame's edge, things come and go as soon as the picture moves by
+the second. They wait for a key frame until they are further in."""
 Gain = Float[Array, "rows columns channels"]
 
 
@@ -51,11 +53,11 @@ class Track(NamedTuple):
     thumbnail: Thumbnail
 
 
-@jax.jit
+@programs.jit
 def _thumbnail(samples: Photo) -> Thumbnail:
     signal = motion.cell_means(samples, unit_range).clip(0, 1)
     clipped = motion.cell_means(samples, lambda codes: unit_range(codes) > WHITE)
-    return motion.describe(signal**GAMMA, black=BLACK**GAMMA, clipped=clipped)
+    return motion.describe(power(signal, GAMMA), black=BLACK**GAMMA, clipped=clipped)
 
 
 def _thumbnail_of(taken: Input) -> Thumbnail:
@@ -75,14 +77,21 @@ def _shown_gain(track: Track, sources: Places, places: Places) -> Gain:
     return jnp.moveaxis(motion.read(planes, (places - start) / (stop - start)), 0, -1)
 
 
-@jax.jit
-def _novelty(key: Thumbnail, now: Thumbnail, sources: Places) -> Cells:
-    """From 0 to 1, how far each cell's clipping has changed, other than by moving."""
+@programs.jit
+def _compared(key: Thumbnail, now: Thumbnail) -> tuple[Places, Cells, Array]:
+    """Where each cell lay; from 0 to 1, how far its clipping has changed since; and whether that
+    calls for a key frame.
+    """
+    sources = motion.find_sources(key, now)
     old, new = motion.read(key.clipped[None], sources)[0], now.clipped
-    return ramp(abs(new - old) / (new + old + SPECK), NEW_SHARE)
+    novelty = ramp(abs(new - old) / (new + old + SPECK), NEW_SHARE)
+    places = motion.middles(motion.SIDE, motion.SIDE)
+    is_marginal = motion.SIDE * jnp.minimum(places, 1 - places) < MARGIN
+    may_wait = (is_marginal & (motion.SIDE * abs(sources - places) > STILL)).any(0)
+    return sources, novelty, ((novelty > 0.5) & ~may_wait).any()
 
 
-@jax.jit
+@programs.jit
 def _rekeyed(
     track: Track, decision: GainDecision, now: Thumbnail, sources: Places, novelty: Cells
 ) -> Track:
@@ -93,7 +102,7 @@ def _rekeyed(
     return Track(decision, excess, track.curve, now)
 
 
-@jax.jit
+@programs.jit
 def _advanced(track: Track, sources: Places) -> tuple[Track, GainDecision]:
     """One frame later, and the decision for that frame."""
     shown, wanted = track.curve, track.decision.curve
@@ -123,9 +132,8 @@ def steady_decisions(
         elif is_passing:
             yield frame, decide(frame.codes).replace(curve=track.curve)
         else:
-            sources, age = motion.find_sources(track.thumbnail, now), age + 1
-            novelty = _novelty(track.thumbnail, now, sources)
-            if age >= KEY_INTERVAL or np.asarray(novelty).max() > 0.5:
+            sources, novelty, is_urgent = _compared(track.thumbnail, now)
+            if (age := age + 1) >= KEY_INTERVAL or is_urgent:
                 track = _rekeyed(track, decide(frame.codes), now, sources, novelty)
                 sources, age = in_place, 0
             track, decision = _advanced(track, sources)
@@ -133,12 +141,8 @@ def steady_decisions(
 
 
 def _applied(decided: tuple[Input, Decision]) -> Any:
-    """A clip has one size, so it pays to compile for whole frames."""
     taken, decision = decided
-    light: Any = apply_decision(jax.device_put(taken.codes), decision)
-    if isinstance(taken.codes, np.ndarray):
-        light = as_own_array(light)
-    return taken.finish(light, decision.curves())
+    return taken.finish(apply_decision(taken.codes, decision), decision.curves())
 
 
 def reconstruct_stream(

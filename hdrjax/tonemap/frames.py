@@ -4,12 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 
 from hdrjax.colour import alpha
 from hdrjax.colour.image import Image
-from hdrjax.core import executor, motion, shots
+from hdrjax.core import executor, motion, programs, shots
 from hdrjax.core.motion import Thumbnail
 from hdrjax.core.shapes import with_channels
 from hdrjax.core.shots import Step
@@ -49,7 +48,7 @@ def _unpacked(frame: Any) -> Frame:
     return Frame(light, motion.cell_samples(light, CELL_SAMPLES), finish, taken.white_luminance)
 
 
-@jax.jit
+@programs.jit
 def _thumbnail(samples: Pixels) -> Thumbnail:
     return motion.describe(motion.cell_means(own_light(samples), lambda light: light))
 

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from hdrjax.core import programs
 from hdrjax.core.filters import gaussian_stack, interpolate
 from hdrjax.core.shapes import Plane, Scalar
 from hdrjax.core.shots import Step
@@ -16,7 +17,7 @@ from hdrjax.tonemap.decisions import Decision, show
 from hdrjax.tonemap.exposure import Pixels, own_light
 
 F = TypeVar("F")
-KEY_INTERVAL = 8
+KEY_INTERVAL = 12
 """An operator decides once in so many frames."""
 RATE = 0.04
 """The share of the way to what the operator wants that the picture goes in a frame."""
@@ -45,7 +46,7 @@ def _between(old: Decision, new: Decision, share: float) -> Decision:
     return jax.tree.map(mixed, old, new)
 
 
-@jax.jit
+@programs.jit
 def _difference(probe: Pixels, first: Decision, second: Decision) -> Scalar:
     return abs(show(probe, first) - show(probe, second)).mean()
 
@@ -79,7 +80,7 @@ class ToneCurve(NamedTuple):
         return cls(*jnp.zeros((2, NODES)))
 
 
-@jax.jit
+@programs.jit
 def held_to(
     before: ToneCurve, light: Pixels, picture: Pixels, level: Scalar
 ) -> tuple[ToneCurve, Pixels]:

@@ -100,8 +100,8 @@ def image_of(frame: av.VideoFrame, size: tuple[int, int], orientation: int) -> I
     """Full-range RGB of a given height and width, so that video's white is the largest code."""
     components = frame.format.components
     has_alpha, is_deep = any(each.is_alpha for each in components), components[0].bits > 8
-    # Its conversion to packed 16 bits gives wrong colours, so those come by planes.
-    pixel_format = [["rgb24", "rgba"], ["gbrp16le", "gbrap16le"]][is_deep][has_alpha]
+    # Its conversions straight to packed samples are slow at 8 bits, and wrong at 16.
+    pixel_format = ("gbrap" if has_alpha else "gbrp") + ("16le" if is_deep else "")
     frame.colorspace = matrix_of(frame)
     rgb = converted(frame, pixel_format, height=size[0], width=size[1])
     if is_deep:
@@ -109,7 +109,9 @@ def image_of(frame: av.VideoFrame, size: tuple[int, int], orientation: int) -> I
         planes = [red, green, blue]
         if not frame.format.is_rgb:
             planes = [x + (x >> 8) for x in (np.minimum(plane, DEEP_WHITE) for plane in planes)]
-    samples = np.dstack([*planes, *cover]) if is_deep else rgb.to_ndarray()
+        samples = np.dstack([*planes, *cover])
+    else:
+        samples = converted(rgb, "rgba" if has_alpha else "rgb24").to_ndarray()
     colours, alpha = split_alpha(upright(samples, orientation))
     return Image(np.ascontiguousarray(colours), *encoding_of(frame), alpha=alpha)
 
