@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import os
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
@@ -39,6 +40,7 @@ def _as_the_whole_process(options: argparse.Namespace) -> Iterator[None]:
     they are made, and again at its exit.
     """
     if options.run in _RUNS_ONLY_OUR_CODE:
+        os.environ.setdefault("JAX_TRACEBACK_IN_LOCATIONS_LIMIT", "0")  # smaller programs
         gc.disable()
         cache.keep_programs()
         gc.freeze()

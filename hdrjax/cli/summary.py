@@ -13,6 +13,9 @@ SRGB_SPAN = (5.38, 2.15)
 CLIPPED = 247 / 255
 """JPEG's ringing, and cameras whose white is low, put clipped samples anywhere above this."""
 SAMPLED_PIXELS = 1_000_000
+"""Enough to find a small clipped lamp."""
+PIXELS_FOR_SHADOWS = 2**17
+"""Of so many, over a hundred are in the darkest thousandth."""
 
 
 def _curve_in_words(curve: Float[np.ndarray, " 256"], *, is_given: bool) -> str:
@@ -27,7 +30,7 @@ def _curve_in_words(curve: Float[np.ndarray, " 256"], *, is_given: bool) -> str:
 
 def describe(photo: Image, result: Image, *, is_given: bool = False) -> str:
     """The curve, the clipped share, the peak and the range."""
-    light = luminance_of(sampled(result.pixels, SAMPLED_PIXELS))
+    light = luminance_of(sampled(result.pixels, PIXELS_FOR_SHADOWS))
     lit, peak = light[light > 0], float(result.pixels.max())
     stops = np.log2(peak / np.quantile(lit, 0.001)) if lit.size else 0
     extent = f"peak: {peak:.1f}; range: {stops:.1f} stops"

@@ -48,3 +48,10 @@ def in_threads(function: Callable[[T], U], items: Iterable[T], workers: int) -> 
             yield waiting.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def both_at_once(first: Callable[[], T], second: Callable[[], U]) -> tuple[T, U]:
+    """The results of two calls, of which the second is in the caller's thread."""
+    with ThreadPoolExecutor(1) as pool:
+        pending, own = pool.submit(first), second()
+        return pending.result(), own

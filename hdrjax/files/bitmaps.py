@@ -5,6 +5,7 @@ import re
 import struct
 import threading
 import zlib
+from typing import Any
 
 import numpy as np
 import PIL.Image
@@ -13,7 +14,7 @@ from PIL.ImageFile import ImageFile
 from hdrjax.colour import h273, primaries, profiles
 from hdrjax.colour.encodings import Encoding, power_law
 from hdrjax.colour.image import Image
-from hdrjax.colour.on_host import BAND, Codes
+from hdrjax.colour.on_host import Codes
 from hdrjax.core.errors import InputError
 from hdrjax.files import metadata
 from hdrjax.files.disk import decoding
@@ -23,6 +24,8 @@ _PNG = b"\x89PNG"
 _AFTER_PNG_HEADER = 33
 _PILLOW_LIMIT = threading.Lock()
 _STORED_AS_IS = ("L", "LA", "RGB", "RGBA", "CMYK")
+_COPIED_PIXELS = 2**16
+"""Bands that stay in the cache copy faster than the whole image does."""
 
 
 def _open(content: bytes) -> ImageFile:
@@ -48,18 +51,22 @@ def _samples(opened: PIL.Image.Image) -> Codes:
         mode = "L" if opened.mode in ("1", "L", "LA") else "RGB"
         if opened.mode not in _STORED_AS_IS or "transparency" in opened.info:
             opened = opened.convert(mode + "A" * opened.has_transparency_data)
-    # Bands that stay in the cache copy faster than the whole image does.
-    rows, channels = max(BAND // opened.width, 1), len(opened.getbands())
+    rows, channels = max(_COPIED_PIXELS // opened.width, 1), len(opened.getbands())
     samples = np.empty((opened.height, opened.width, channels)[: 2 + (channels > 1)], np.uint8)
     for top in range(0, opened.height, rows):
         band = samples[top : top + rows]
-        band[...] = np.asarray(opened.crop((0, top, opened.width, top + len(band))))
+        part = opened.crop((0, top, opened.width, top + len(band))).tobytes("raw", opened.mode)
+        band[...] = np.frombuffer(part, np.uint8).reshape(band.shape)
     return samples
 
 
 def decode(content: bytes) -> Codes:
     """A file's samples as they are stored, at 8 bits."""
     with _open(content) as opened:
+        if opened.format == "JPEG" and opened.mode == "RGB":
+            # NumPy's memory comes in huge pages. A third of the time would go on Pillow's own.
+            memory: Any = np.empty(4 * opened.width * opened.height, np.uint8)
+            opened.im = PIL.Image.frombuffer("RGBX", opened.size, memory).im
         return _samples(opened)
 
 

@@ -11,7 +11,8 @@ from hdrjax.colour.alpha import cleared
 from hdrjax.colour.image import Image
 from hdrjax.colour.levels import roll_off
 from hdrjax.colour.on_host import Pixels, per_channel, sampled, with_depth
-from hdrjax.core import programs
+from hdrjax.core import devices, programs
+from hdrjax.core.cpu import settle
 from hdrjax.core.errors import InputError
 from hdrjax.core.executor import map_pixels
 from hdrjax.files import exr, metadata, radiance, screens, tiff
@@ -41,7 +42,8 @@ def _counts(linear: Float[Array, "*pixels"], peak: float) -> UInt16[Array, "*pix
 
 @programs.jit
 def _halved(linear: Float[Array, "*pixels"], _: None) -> Float[Array, "*pixels"]:
-    return linear.astype(np.float16)  # NumPy's own cast is far slower
+    """NumPy's own cast is far slower, and so is XLA's along a last axis of three."""
+    return settle(linear.ravel().astype(np.float16)).reshape(linear.shape)
 
 
 def _fits_half_floats(pixels: Pixels, largest: float) -> bool:
@@ -141,7 +143,7 @@ def write_hdr(
             image = _over(image, as_photo(base), is_for_screens=is_for_screens)
         if exif:
             image = image.replace(metadata=dataclasses.replace(image.metadata, exif=exif))
-        with atomic(path) as file:
+        with atomic(path) as file, devices.on_cpu():
             if is_for_screens:
                 encode = screens.pq_avif if suffix == ".avif" else screens.gain_map_jpeg
                 file.write(encode(image, headroom, keep_location=keep_location))

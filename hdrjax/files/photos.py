@@ -7,6 +7,7 @@ from hdrjax.colour import encodings, primaries, profiles
 from hdrjax.colour.encodings import Transfer
 from hdrjax.colour.image import Image
 from hdrjax.colour.on_host import packed, with_depth
+from hdrjax.core import devices
 from hdrjax.core.errors import InputError
 from hdrjax.core.shapes import as_array, check_codes
 from hdrjax.files import bitmaps, jpeg, metadata, screens, tiff
@@ -54,7 +55,8 @@ def write_photo(path: PathLike, encoded: ArrayLike | Image, *, keep_location: bo
         suffix, photo = suffix_among(path, SUFFIXES), as_photo(encoded)
         check_fits(suffix, *photo.pixels.shape[:2])
         if suffix in JPEG_SUFFIXES and photo.gain_map:
-            content = screens.gain_map_jpeg(photo.decoded(), None, keep_location=keep_location)
+            with devices.on_cpu():
+                content = screens.gain_map_jpeg(photo.decoded(), None, keep_location=keep_location)
             return write_bytes(path, content)
         photo = photo.on_black() if suffix in JPEG_SUFFIXES else photo
         is_deep = photo.pixels.dtype == np.uint16 and suffix in (".png", *tiff.SUFFIXES)

@@ -14,7 +14,7 @@ from hdrjax.colour.image import Image
 from hdrjax.colour.levels import roll_off
 from hdrjax.colour.on_host import Pixels, as_rgb, per_channel, sampled, to_8_bits, with_depth
 from hdrjax.core import executor, programs
-from hdrjax.core.threads import cores
+from hdrjax.core.threads import both_at_once, cores
 from hdrjax.files import heif_items, jpeg, metadata
 from hdrjax.files.formats import JPEG_SUFFIXES
 from hdrjax.files.heif_items import HeifItem, Property
@@ -31,9 +31,13 @@ def _rolled_off(tile: Tile, peak_and_limit: tuple[float, float]) -> Tile:
     return roll_off(tile, *peak_and_limit)
 
 
+def _with_look(image: Image) -> Image:
+    return image.replace(pixels=rendition.with_look_of_base(image))
+
+
 def _as_shown(image: Image, space: primaries.Chromaticities, headroom: float | None) -> Pixels:
     """A linear image's light on a screen, in `space`, and black where it is hidden."""
-    light = gamut.convert(rendition.with_look_of_base(image), image.primaries, space)
+    light = gamut.convert(image.pixels, image.primaries, space)
     light = cleared(image, light if light.ndim == 3 else np.maximum(light, 0))
     if image.white_luminance and image.white_luminance != REFERENCE_WHITE:
         light = light * np.float32(image.white_luminance / REFERENCE_WHITE)
@@ -65,7 +69,10 @@ def _for_compressing(photo: Image, space: primaries.Chromaticities) -> Image:
 def gain_map_jpeg(image: Image, headroom: float | None, *, keep_location: bool) -> bytes:
     """With no `base`, the photo is the image, clipped."""
     image, base = image.straight(), image.base
-    original = jpeg.original_of(base, image.metadata) if base and image.alpha is None else None
+    original, image = both_at_once(
+        lambda: jpeg.original_of(base, image.metadata) if base and image.alpha is None else None,
+        lambda: _with_look(image),
+    )
     space = base.primaries if base and original else _display_space(base or image)
     hdr = image.replace(pixels=_as_shown(image, space, headroom)).on_black().pixels
     if base is None:
@@ -102,7 +109,7 @@ def pq_avif(image: Image, headroom: float | None, *, keep_location: bool) -> byt
     image = image.straight()
     is_inside = image.primaries in (primaries.REC709, primaries.DISPLAY_P3)
     space = image.primaries if is_inside and image.pixels.min() >= 0 else primaries.REC2020
-    light = _as_shown(image, space, headroom)
+    light = _as_shown(_with_look(image), space, headroom)
     to_nits = REFERENCE_WHITE * primaries.conversion(space, primaries.REC2020).astype(np.float32)
     codes = executor.map_pixels(_pq_codes, np.atleast_3d(light), to_nits)
     levels = _light_levels(light, to_nits, int(codes.max()))

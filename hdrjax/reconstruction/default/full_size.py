@@ -9,22 +9,24 @@ from jaxtyping import Array, Float
 from hdrjax.colour.transfer import ResponseCurve, unit_range
 from hdrjax.core.cpu import settle
 from hdrjax.core.filters import stretch_rows
+from hdrjax.core.shapes import Plane
 from hdrjax.core.tiling import Place, Position, Tiling
 from hdrjax.reconstruction.default.samples import clipping
 from hdrjax.reconstruction.histograms import apply_curve
 from hdrjax.reconstruction.model import Decision, Linear, Photo
 
-TILING = Tiling((544, 640))
-"""Each tile enlarges all rows of the gain, so tiles are tall."""
+TILING = Tiling((544, 672))
+"""Each tile enlarges all rows of the gain, so tiles are tall. They cover 1080 rows, and 4032 or
+6000 columns, with little to spare."""
 
 
 def _stretch_over(
-    gain: Array, span: Float[Array, " 2"], first: Position, count: int, size: Position
-) -> Array:
+    gain: Plane, span: Float[Array, " 2"], first: Position, count: int, size: Position
+) -> Plane:
     """`count` of an image's `size` rows, from `first` on. The gain covers `span`, and no more."""
     start, stop = span * size
     middles = first + jnp.arange(count) + 0.5
-    inside = jnp.expand_dims((middles > start) & (middles < stop), range(1, gain.ndim))
+    inside = ((middles > start) & (middles < stop))[:, None]
     return inside * stretch_rows(gain, first - start, count, len(gain) / (stop - start))
 
 
@@ -50,11 +52,13 @@ class GainDecision(Decision):
         height, width, _ = tile.shape
         down, across = self.picture
         # Channels are folded into the rows, which lets a CPU vectorise.
-        wide = _stretch_over(self.gain.swapaxes(0, 1), across, place.left, width, place.width)
-        wide = settle(wide.swapaxes(0, 1).reshape(len(self.gain), -1))
+        rows, columns, _ = self.gain.shape
+        turned = settle(math.log(2) * self.gain.swapaxes(0, 1).reshape(columns, -1))
+        turned = settle(_stretch_over(turned, across, place.left, width, place.width))
+        wide = settle(turned.reshape(width, rows, -1).swapaxes(0, 1).reshape(rows, -1))
         gain = _stretch_over(wide, down, place.top, height, place.height)
         samples = tile.reshape(height, -1)
-        raised = jnp.exp(math.log(2) * clipping(unit_range(samples), self.clipped_codes) * gain)
+        raised = jnp.exp(clipping(unit_range(samples), self.clipped_codes) * gain)
         curves = self.given_curves()
         if curves is None or curves.shape[1] == 1:
             linear = apply_curve(self.curve, samples)
