@@ -39,11 +39,22 @@ def block_mean(image: Pixels, size: int) -> Resized:
     return image.reshape(height // size, size, width // size, size, *channels).mean((1, 3))
 
 
+def _weighted_means(weights: Float[np.ndarray, "*rows old"]) -> Float[np.ndarray, "*rows old"]:
+    """Rows that sum to 1. Made in NumPy, they cost a program neither compiling nor running."""
+    return (weights / weights.sum(-1, keepdims=True)).astype(np.float32)
+
+
 def rescale(image: Pixels, factor: float) -> Resized:
     """Enlarge or shrink a small image with a triangle filter."""
-    height, width, *channels = image.shape
-    shape = (round(height * factor), round(width * factor), *channels)
-    return jax.image.resize(image, shape, "linear")
+
+    def matrix(size: int) -> Float[np.ndarray, "new old"]:
+        step = size / (count := round(size * factor))
+        distance = np.arange(size) - ((np.arange(count)[:, None] + 0.5) * step - 0.5)
+        return _weighted_means(np.maximum(1 - np.abs(distance) / max(step, 1), 0))
+
+    down, across = map(matrix, image.shape[:2])
+    wide = jnp.einsum("xj,ij...->ix...", across, image, precision="highest")
+    return jnp.einsum("yi,ix...->yx...", down, wide, precision="highest")
 
 
 def soften(image: Pixels) -> Pixels:
@@ -56,10 +67,10 @@ def gaussian_stack(
 ) -> Float[Array, "sigmas height width"]:
     """Blur a small plane at several widths, however large, by weighing only pixels inside it."""
 
-    def matrices(size: int) -> Array:
-        distance = jnp.arange(size) - jnp.arange(size)[:, None]
+    def matrices(size: int) -> Float[np.ndarray, "sigmas size size"]:
+        distance = np.arange(size) - np.arange(size)[:, None]
         exponent = -0.5 * (distance / np.reshape(sigmas, (-1, 1, 1))) ** 2
-        return jax.nn.softmax(jnp.maximum(exponent, LEAST_EXPONENT))
+        return _weighted_means(np.exp(np.maximum(exponent, LEAST_EXPONENT)))
 
     down, across = map(matrices, plane.shape)
     return jnp.einsum("syi,ij,sxj->syx", down, plane, across, precision="highest")

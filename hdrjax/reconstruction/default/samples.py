@@ -75,8 +75,8 @@ def as_samples(pixels: Array, view: int) -> Samples:
     White is where codes pile up, on a grid of side `view`, so a few brighter pixels do not move it.
     """
     samples = jnp.broadcast_to(jnp.clip(unit_range(pixels), 0, 1), (*pixels.shape[:2], 3))
-    shares = code_shares(sample_grid(samples, view)).mean(0)[LOWEST_WHITE:]
-    reaching = jnp.cumsum(shares[::-1])[::-1]
+    codes = 255 * unit_range(sample_grid(pixels, view)).ravel()
+    reaching = jnp.clip(codes + 1 - np.arange(LOWEST_WHITE, 256)[:, None], 0, 1).mean(1)
     is_white = ramp(reaching[1:] / (reaching[:-1] + 1e-6), PILED_UP)
     white = LOWEST_WHITE + jnp.cumprod(1 - is_white).sum()
     rows = samples.reshape(len(samples), -1)
