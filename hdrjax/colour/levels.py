@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from hdrjax.colour.primaries import luminance
+from hdrjax.core.stages import in_tiles, namespace
 
 
 def roll_off(
@@ -23,6 +24,17 @@ def roll_off(
     return jnp.maximum(linear, 0) * jnp.where(excess > 0, rolled / jnp.maximum(brightest, knee), 1)
 
 
+def _weighted_log_ratio(
+    photo: Array, image: Array, target: Array, means: list[Array]
+) -> list[Array]:
+    weight = ((photo.max(-1) < 0.95) & (luminance(photo) > 0.15)) + 1e-9
+    have, want = (
+        jnp.log(luminance(x) + 1e-6 * mean + 1e-30)
+        for x, mean in zip((image, target), means, strict=True)
+    )
+    return [weight * (want - have), weight]
+
+
 def midtone_gain(
     photo: Float[Array, "*pixels 3"],
     image: Float[Array, "*pixels 3"],
@@ -32,6 +44,7 @@ def midtone_gain(
 
     `photo` is encoded, in [0, 1]. If none of it is well exposed, all of it counts.
     """
-    weight = ((photo.max(-1) < 0.95) & (luminance(photo) > 0.15)) + 1e-9
-    have, want = (jnp.log(luminance(x) + 1e-6 * jnp.mean(x) + 1e-30) for x in (image, target))
-    return jnp.exp(jnp.sum(weight * (want - have)) / jnp.sum(weight))
+    images, means = (photo, image, target), [image.mean(), target.mean()]
+    ratios, weights = in_tiles(_weighted_log_ratio, images, (means,), channels_last=True)
+    gain: Array = namespace(ratios).exp(ratios.sum() / weights.sum())
+    return gain

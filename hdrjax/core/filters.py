@@ -99,37 +99,6 @@ def take(values: Array, indices: Int[Array, "..."]) -> Array:
     return values.at[indices].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
-def correlate(
-    plane: Float[Array, "height width"],
-    kernels: Float[np.ndarray, "count side side"],
-    step: int = 1,
-) -> Float[Array, "count rows columns"]:
-    """Filter with several square kernels and mirrored edges, keeping every `step`-th sample."""
-    padded = jnp.pad(plane, kernels.shape[-1] // 2, mode="reflect")[None, None]
-    return jax.lax.conv(
-        padded, jnp.asarray(kernels[:, None], plane.dtype), (step, step), "VALID", "highest"
-    )[0]
-
-
-def resize_cubic(planes: Float[Array, "*count height width"], shape: Sequence[int]) -> Array:
-    """Resize the last two axes as MATLAB's `imresize` does; `jax.image` differs at the edges."""
-    for axis, new in zip((-2, -1), shape, strict=True):
-        old = planes.shape[axis]
-        if old == new:
-            continue
-        stretch = max(old / new, 1)
-        centres = (np.arange(new) + 0.5) * old / new - 0.5
-        places = np.floor(centres - 2 * stretch) + 1 + np.arange(np.ceil(4 * stretch))[:, None]
-        weights = cubic_kernel((places - centres) / stretch, -0.5)
-        weights = (weights / weights.sum(0)).astype(np.float32)
-        places = places.astype(np.int32) % (2 * old)
-        mirrored = jnp.asarray(np.minimum(places, 2 * old - 1 - places))
-        rows = jnp.moveaxis(planes, axis, 0)
-        weights = np.expand_dims(weights, tuple(range(2, planes.ndim + 1)))
-        planes = jnp.moveaxis(jnp.sum(take(rows, mirrored) * weights, 0), 0, axis)
-    return planes
-
-
 def cubic_kernel(distance: np.ndarray, alpha: float) -> np.ndarray:
     """Keys's cubic convolution kernel."""
     x = np.abs(distance)

@@ -1,23 +1,22 @@
 """Every step between two files and their scores, so that anyone can repeat a result."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from hdrjax import metrics, tonemap
+from hdrjax import tonemap
 from hdrjax.colour.bt2100 import REFERENCE_WHITE
 from hdrjax.colour.levels import midtone_gain
 from hdrjax.colour.on_host import Codes, Pixels
 from hdrjax.colour.transfer import decode_srgb, unit_range
 from hdrjax.core.errors import InputError, unknown
-from hdrjax.core.executor import run_whole
 from hdrjax.core.shapes import Scalar
-from hdrjax.metrics import colour_video, vdp2, vdp3
+from hdrjax.core.stages import in_tiles, namespace, run_in_stages
+from hdrjax.metrics import alignments, colour_video, fidelity, vdp2, vdp3
 from hdrjax.metrics.pairs import ImageArray, check_shapes
 from hdrjax.metrics.reconstruction import highlight_error
 from hdrjax.metrics.structure import WINDOW
@@ -64,6 +63,13 @@ METRICS = {
     "tone_mapped_psnr": Metric("Tone-mapped PSNR", "dB", 2, 1, "operator"),
     "tone_mapped_ssim": Metric("Tone-mapped SSIM", "", 4, len(WINDOW), "operator"),
 }
+_FORMULAS = fidelity.FORMULAS | {
+    "hdrvdp2": lambda *pair, ppd: vdp2.qualities(*pair, ppd)[0],
+    "hdrvdp2_mos": lambda *pair, ppd: vdp2.qualities(*pair, ppd)[1],
+    "hdrvdp3": vdp3.quality,
+    "cvvdp": colour_video.of_still,
+}
+"""What `hdrjax.metrics` compiles for each size. Run in stages, all sizes share its programs."""
 USUAL_METRICS = ("pu21_psnr", "pu21_ssim", "highlight_error", "hdrvdp3")
 
 
@@ -78,21 +84,24 @@ def check_absolute(peak: float, remedy: str) -> None:
         raise InputError(f"peaks at {peak:.3g} cd/m², so its values look relative; {remedy}")
 
 
+def _photo_and_light(codes: Array) -> tuple[ImageArray, ImageArray]:
+    return unit_range(codes), decode_srgb(unit_range(codes))
+
+
 def _align(
     codes: Array, test: Array, reference: Array, scale: Scalar, own_scale: Scalar, *, alignment: str
 ) -> Aligned:
     """A scale of 0 is one that is not stated."""
-    photo = unit_range(codes)
-    by_photo = REFERENCE_WHITE * midtone_gain(photo, reference, decode_srgb(photo))
-    scale = jnp.where(scale > 0, scale, by_photo)
-    reference *= scale
+    xp, (photo, light) = namespace(codes), in_tiles(_photo_and_light, (codes,), channels_last=True)
+    scale = xp.where(scale > 0, scale, REFERENCE_WHITE * midtone_gain(photo, reference, light))
+    reference = reference * scale
     if alignment == "none":
-        return Aligned(photo, test * jnp.where(own_scale > 0, own_scale, scale), reference)
+        return Aligned(photo, test * xp.where(own_scale > 0, own_scale, scale), reference)
     if alignment == "percentiles":
-        return Aligned(photo, *map(metrics.stretch_percentiles, (test, reference)))
-    test *= midtone_gain(photo, test, reference)
+        return Aligned(photo, *map(alignments.stretched, (test, reference)))
+    test = test * midtone_gain(photo, test, reference)
     if alignment == "response":
-        test = metrics.correct_response(test, reference)
+        test = alignments.corrected(test, reference)
     return Aligned(photo, test, reference)
 
 
@@ -157,24 +166,25 @@ class Protocol:
     ) -> Aligned:
         """Put `reference` in cd/m² and bring `test` to it. Unaligned, `own` is the test's scale."""
         scales = np.float32(scale or 0), np.float32(own or 0)
-        images = run_whole(_align, (codes, test, reference), scales, alignment=self.alignment)
+        images = run_in_stages(_align, (codes, test, reference), scales, alignment=self.alignment)
         if self.alignment == "none":
-            check_absolute(float(np.asarray(images.test).max()), "choose an alignment")
+            check_absolute(float(images.test.max()), "choose an alignment")
         return images
 
     def score(self, images: Aligned, *, with_map: bool) -> tuple[dict[str, float], Pixels | None]:
         """Each metric's score, and HDR-VDP-3's map if it is asked for."""
-        _, *pair = images
-        quality, seen = vdp3.hdrvdp3_with_map(*pair, ppd=self.ppd) if with_map else (None, None)
+        pair, quality, seen = images[1:], None, None
+        if with_map:
+            quality, seen = run_in_stages(vdp3.quality_and_map, pair, ppd=self.ppd)
 
-        def one(name: str) -> Array:
+        def one(name: str) -> Scalar:
             if name == "hdrvdp3" and quality is not None:
                 return quality
             if name == "highlight_error":
-                return run_whole(highlight_error, images)
-            function: Callable[..., Array] = getattr(metrics, name)
+                return run_in_stages(highlight_error, images)
             option = METRICS[name].option
-            return function(*pair, **{option: getattr(self, option)} if option else {})
+            options = {option: getattr(self, option)} if option else {}
+            return run_in_stages(_FORMULAS[name], pair, **options)
 
         scores = {name: float(one(name)) for name in self.metrics}
         return scores, None if seen is None else np.asarray(seen)

@@ -78,9 +78,9 @@ def score(images: Aligned, protocol: Protocol, *, drawn: bool, with_map: bool) -
     # Only the highlight error may not apply.
     if any(math.isnan(x) for name, x in scores.items() if name != "highlight_error"):
         raise InputError("the prediction's values are too large to score")
-    photo, test, reference = map(np.asarray, images)
     if not drawn:
-        return Scored(scores, float(reference.max()))
+        return Scored(scores, float(images.reference.max()))
+    photo, test, reference = map(np.asarray, images)
     framing = comparison.frame(photo, reference)
     panels = comparison.draw(test, framing, reference, seen), comparison.draw(reference, framing)
     return Scored(scores, float(reference.max()), *panels, framing.crop_stops)

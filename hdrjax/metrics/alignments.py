@@ -1,5 +1,6 @@
 """Ways to bring a prediction, whose scale is arbitrary, to its reference before scoring."""
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
@@ -8,6 +9,7 @@ from hdrjax.colour.bt2100 import PQ
 from hdrjax.colour.primaries import RGB_TO_XYZ, mix
 from hdrjax.core.executor import run_whole
 from hdrjax.core.shapes import Plane, as_array
+from hdrjax.core.stages import in_tiles, namespace
 from hdrjax.core.statistics import order_statistics
 from hdrjax.metrics.pairs import (
     ImageArray,
@@ -22,11 +24,16 @@ ROUNDED_PQ = PQ(78.8438, 0.1593, 0.8359, 18.8516, 18.6875)
 BLACK, UV_SCALE = 0.005, 410 / 255
 
 
-def _stretch(image: Array) -> Array:
-    values, count = image.astype(jnp.float32), max(int(0.001 * image.size + 0.5), 1)
-    low, high = order_statistics(values, np.array([count - 1, values.size - count]))
-    stretched = 1 + 998 * ((infinite_to_nan(values) - low) / jnp.where(high > low, high - low, 1))
-    return jnp.maximum(stretched, 0)
+def stretched(image: Array) -> Array:
+    """`stretch_percentiles` of one image, in stages."""
+    values, count = image.astype(np.float32), max(int(0.001 * image.size + 0.5), 1)
+    xp, ranks = namespace(values), np.array([count - 1, values.size - count])
+    low, high = (
+        np.partition(values, ranks, None)[ranks] if xp is np else order_statistics(values, ranks)
+    )
+    shares = (infinite_to_nan(values) - low) / xp.where(high > low, high - low, 1)
+    result: Array = xp.maximum(1 + 998 * shares, 0)
+    return result
 
 
 def stretch_percentiles(image: ArrayLike) -> Float[Array, "..."]:
@@ -36,7 +43,7 @@ def stretch_percentiles(image: ArrayLike) -> Float[Array, "..."]:
     """
     images = as_array(image, "the image")
     check_shapes(images.shape, images.shape)
-    return run_whole(_stretch, (images,))
+    return run_whole(stretched, (images,))
 
 
 def _to_pq_uv(image: ImageArray) -> tuple[Plane, Plane, Plane]:
@@ -48,38 +55,51 @@ def _to_pq_uv(image: ImageArray) -> tuple[Plane, Plane, Plane]:
 
 def _fit(terms: list[Plane], target: Plane, *, ridge: float = 0) -> Plane:
     """The least-squares mixture of `terms` for `target`. A second pass removes rounding."""
-    basis = jnp.stack(terms)
-    inner = jnp.einsum("iyx,jyx->yij", basis, basis, precision="highest").mean(0) / target.shape[1]
-    inverse = jnp.linalg.pinv(inner + ridge * jnp.eye(len(terms)), rtol=1e-6, hermitian=True)
-    weights, fitted = jnp.zeros(len(terms)), jnp.zeros_like(target)
+    xp = namespace(target)
+    basis = xp.stack(terms)
+    with jax.default_matmul_precision("highest"):
+        inner = (basis.swapaxes(0, 1) @ basis.transpose(1, 2, 0)).mean(0) / target.shape[1]
+    inner += ridge * xp.eye(len(terms), dtype=np.float32)
+    # Unlike NumPy's, this passes NaN on.
+    inverse = xp.asarray(jnp.linalg.pinv(inner, rtol=1e-6, hermitian=True))
+    weights = xp.zeros(len(terms), np.float32)
+    fitted: Plane = xp.zeros_like(target)
     for _ in range(2):
-        slope = jnp.mean(basis * (target - fitted), (1, 2)) - ridge * weights
-        weights += jnp.sum(inverse * slope, 1)
-        fitted = jnp.asarray(sum(w * term for w, term in zip(weights, terms, strict=True)))
+        slope = (basis * (target - fitted)).mean((1, 2)) - ridge * weights
+        weights += (inverse * slope).sum(1)
+        fitted = xp.asarray(sum(w * term for w, term in zip(weights, terms, strict=True)))
     return fitted
 
 
-def _correct(test: ImageArray, reference: ImageArray) -> ImageArray:
-    (pq, u, v), (target_pq, *target_uv) = _to_pq_uv(test), _to_pq_uv(reference)
-    z, one = (pq - pq.mean()) / jnp.sqrt(pq.var() + 1e-8), jnp.ones_like(pq)
-    pq += _fit([one, z, (z**2 - 1) / 2, (z**3 - 3 * z) / 6], target_pq - pq)
+def _from_pq_uv(pq: Plane, *uv: Plane) -> ImageArray:
+    """With no `uv`, the image is grey."""
     y = ROUNDED_PQ.decode(
         jnp.clip(pq, ROUNDED_PQ.encode(jnp.array(BLACK)), ROUNDED_PQ.encode(jnp.array(1e8)))
     )
-    if test.shape[-1] == 1:
+    if not uv:
         return y[..., None]
-    terms = [u**3, v**3, u**2, v**2, u * v, u, v, one]
-    u, v = (
-        jnp.maximum(have + _fit(terms, want - have, ridge=0.01 / len(terms)), BLACK) / UV_SCALE
-        for have, want in zip((u, v), target_uv, strict=True)
-    )
+    u, v = (jnp.maximum(plane, BLACK) / UV_SCALE for plane in uv)
     xyz = [y * 9 * u / (4 * v), y, y * (12 - 3 * u - 20 * v) / (4 * v)]
     rgb = mix(np.linalg.inv(RGB_TO_XYZ), [jnp.clip(plane, 1e-4, 1e8) for plane in xyz])
     return jnp.maximum(jnp.stack(rgb, -1), 0)
 
 
+def corrected(test: ImageArray, reference: ImageArray) -> ImageArray:
+    """`correct_response` of one pair of float32 images, in stages."""
+    (pq, u, v), (target_pq, *target_uv) = (
+        in_tiles(_to_pq_uv, (image,), channels_last=True) for image in (test, reference)
+    )
+    z, one = (pq - pq.mean()) / (pq.var() + 1e-8) ** 0.5, namespace(pq).ones_like(pq)
+    planes = [pq + _fit([one, z, (z**2 - 1) / 2, z * (z**2 - 3) / 6], target_pq - pq)]
+    if test.shape[-1] == 3:
+        terms = [u**2 * u, v**2 * v, u**2, v**2, u * v, u, v, one]
+        for have, want in zip((u, v), target_uv, strict=True):
+            planes.append(have + _fit(terms, want - have, ridge=0.01 / len(terms)))
+    return in_tiles(_from_pq_uv, tuple(planes), channels_last=True)
+
+
 def _correct_in_shape(test: Array, reference: Array) -> Array:
-    return _correct(as_floats(test), as_floats(reference)).reshape(test.shape)
+    return corrected(as_floats(test), as_floats(reference)).reshape(test.shape)
 
 
 def correct_response(test: ArrayLike, reference: ArrayLike) -> Float[Array, "..."]:

@@ -14,7 +14,8 @@ from jaxtyping import Array, ArrayLike, Float
 from hdrjax.colour.primaries import mix
 from hdrjax.core.errors import InputError
 from hdrjax.core.executor import run_whole
-from hdrjax.core.shapes import Scalar, as_array
+from hdrjax.core.shapes import Plane, Scalar, as_array
+from hdrjax.core.stages import in_tiles, namespace
 from hdrjax.metrics.colour_video_bands import OFFSET, Opponents, frame_error, soft_power
 from hdrjax.metrics.pairs import (
     Scores,
@@ -46,20 +47,24 @@ JOD_GAIN, JOD_EXPONENT, JOD_KNEE = 0.04395694, 0.93020427, 0.1
 SMALLEST, HIGHEST_FPS = 4, 1000
 
 
-def _opponent(test: Array, reference: Array) -> Opponents:
-    def convert(image: Array) -> list[Array]:
-        shown = jnp.maximum(infinite_to_nan(as_floats(image)), BLACK)
-        return mix(TO_OPPONENT, jnp.unstack(jnp.broadcast_to(shown, (*size, 3)), axis=-1))
+def _opponent_planes(image: Array) -> list[Plane]:
+    shown = jnp.maximum(infinite_to_nan(as_floats(image)), BLACK)
+    return mix(TO_OPPONENT, jnp.unstack(jnp.broadcast_to(shown, (*image.shape[:2], 3)), axis=-1))
 
-    size = test.shape[:2]
-    return jnp.stack([*convert(test), *convert(reference)]).reshape(2, 3, *size)
+
+def _opponent(*pair: Array) -> Opponents:
+    test, reference = (in_tiles(_opponent_planes, (image,), channels_last=True) for image in pair)
+    planes: Array = namespace(*pair).stack([*test, *reference])
+    return planes.reshape(2, 3, *planes.shape[1:])
 
 
 def _jod(error: Array) -> Array:
-    return 10 - JOD_GAIN * error * jnp.maximum(error, JOD_KNEE) ** (JOD_EXPONENT - 1)
+    kneed: Array = namespace(error).maximum(error, JOD_KNEE)
+    return 10 - JOD_GAIN * error * kneed ** (JOD_EXPONENT - 1)
 
 
-def _of_still(test: Array, reference: Array, *, ppd: float) -> Scalar:
+def of_still(test: Array, reference: Array, *, ppd: float) -> Scalar:
+    """`cvvdp` of one pair of images, in stages."""
     return _jod(STILL_GAIN * frame_error(_opponent(test, reference), ppd))
 
 
@@ -88,7 +93,7 @@ def _pooled(total: Array, count: int | Array) -> Scalar:
 def _of_clip(test: Array, reference: Array, *, ppd: float, fps: float) -> Scalar:
     """One loop on the device. For a gradient, each frame's pyramid is made again, not kept."""
     if len(test) == 1:
-        return _of_still(test[0], reference[0], ppd=ppd)
+        return of_still(test[0], reference[0], ppd=ppd)
 
     @jax.checkpoint
     def step(
@@ -118,7 +123,7 @@ def _of_stream(pairs: Iterator[tuple[Any, Any]], ppd: float, fps: float) -> Scor
     if not opening:
         raise InputError("the clips have no frames")
     if len(opening) == 1:
-        return run_whole(_of_still, opening[0], ppd=ppd)
+        return run_whole(of_still, opening[0], ppd=ppd)
     axes, length = max(opening[0][0].ndim - 3, 0), len(_temporal_taps(fps)) - 1
     earlier: deque[Opponents] = deque(maxlen=length)
     total, count = jnp.zeros(()), 0
@@ -153,7 +158,7 @@ def cvvdp(
     """
     ppd = checked_ppd(ppd)
     if fps is None:
-        return run_whole(_of_still, as_pair(test, reference, SMALLEST), ppd=ppd)
+        return run_whole(of_still, as_pair(test, reference, SMALLEST), ppd=ppd)
     if not 0 < fps <= HIGHEST_FPS:
         raise InputError(f"fps must be above 0 and at most {HIGHEST_FPS}, not {fps}")
     clips: list[Any] = [test, reference]

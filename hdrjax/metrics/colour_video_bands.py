@@ -11,6 +11,7 @@ from jaxtyping import Array, Float
 from hdrjax.core.cpu import settle
 from hdrjax.core.filters import interpolate
 from hdrjax.core.shapes import Plane, Scalar
+from hdrjax.core.stages import in_tiles, namespace
 from hdrjax.metrics.colour_video_filters import double, halve, spread
 from hdrjax.metrics.colour_video_table import LOG_LUMINANCES, log_sensitivities
 
@@ -43,45 +44,59 @@ OFFSET = 1e-5
 
 def soft_power(base: Array, exponent: float | np.ndarray) -> Array:
     """The authors' power, which is 0 at 0."""
-    return jnp.exp(exponent * jnp.log(base + OFFSET)) - OFFSET**exponent
+    xp = namespace(base)
+    result: Array = xp.exp(exponent * xp.log(base + OFFSET)) - OFFSET**exponent
+    return result
 
 
 def root_mean_square(values: Array, axes: tuple[int, ...]) -> Array:
     """With `soft_power` for both the square and the root."""
-    return soft_power(jnp.mean(values * (values + 2 * OFFSET), axes), 0.5)
+    return soft_power((values * (values + 2 * OFFSET)).mean(axes), 0.5)
 
 
-def _sensitivities(background: Plane | Scalar, frequency: float, gains: np.ndarray) -> Array:
+def _tables(frequency: float, gains: np.ndarray) -> Float[np.ndarray, "channels luminances"]:
+    """The natural log of each channel's sensitivity."""
     tables = (np.log(10) * log_sensitivities(frequency))[: len(gains)] + np.log(gains)[:, None]
+    return np.asarray(tables, np.float32)
+
+
+def _sensitivities(background: Plane, tables: Array) -> Array:
     darkest, step = np.log(10) * LOG_LUMINANCES[0], np.log(10) * np.diff(LOG_LUMINANCES)[0]
-    position = (jnp.log(jnp.atleast_2d(background)) - darkest) / step
-    return jnp.exp(jnp.stack([interpolate(jnp.asarray(t, jnp.float32), position) for t in tables]))
+    position = (jnp.log(background) - darkest) / step
+    return jnp.exp(jnp.stack([interpolate(jnp.asarray(table), position) for table in tables]))
+
+
+def _contrasts(fine: Opponents, smooth: Opponents, tables: Array) -> tuple[Array, Array]:
+    """In units of the threshold: the contrast that both images have, and their difference."""
+    backgrounds = jnp.maximum(smooth[:, :1], DARKEST_BACKGROUND)
+    sensitivity = _sensitivities(backgrounds[1, 0], tables)
+    test, reference = jnp.minimum((fine - smooth) / backgrounds, LARGEST_CONTRAST)
+    return jnp.minimum(abs(test), abs(reference)) * sensitivity, abs(test - reference) * sensitivity
+
+
+def _masked(difference: Array, shared: Array) -> Array:
+    count = len(shared)
+    maskers = soft_power(MASKER_GAIN * shared, np.float32(INHIBITIONS)[:count, None, None])
+    weights = CROSS_MASKING[:count, :count, None, None].astype(np.float32)
+    masking = 1 + sum(row * masker for row, masker in zip(weights, maskers, strict=True))
+    excitation = soft_power(difference, EXCITATION)
+    return settle(excitation / (masking + excitation / LARGEST_DIFFERENCE))
 
 
 def _band_errors(
     fine: Opponents, smooth: Opponents, frequency: float, gain: float
 ) -> ChannelErrors:
-    count = fine.shape[1]
-    backgrounds = jnp.maximum(smooth[:, :1], DARKEST_BACKGROUND)
-    gains = gain * SENSITIVITY_GAIN * np.array(BAND_GAINS[:count])
-    sensitivity = _sensitivities(backgrounds[1, 0], frequency, gains)
-    test, reference = jnp.minimum((fine - smooth) / backgrounds, LARGEST_CONTRAST)
-    shared = spread(jnp.minimum(abs(test), abs(reference)) * sensitivity)
-    maskers = soft_power(MASKER_GAIN * shared, np.float32(INHIBITIONS)[:count, None, None])
-    weights = CROSS_MASKING[:count, :count, None, None].astype(np.float32)
-    masking = 1 + sum(row * masker for row, masker in zip(weights, maskers, strict=True))
-    excitation = soft_power(abs(test - reference) * sensitivity, EXCITATION)
-    visible = settle(excitation / (masking + excitation / LARGEST_DIFFERENCE))
-    return root_mean_square(visible, (1, 2))
+    tables = _tables(frequency, gain * SENSITIVITY_GAIN * np.array(BAND_GAINS[: fine.shape[1]]))
+    shared, difference = in_tiles(_contrasts, (fine, smooth), (tables,))
+    return root_mean_square(in_tiles(_masked, (difference, spread(shared))), (1, 2))
 
 
 def _base_errors(base: Opponents) -> ChannelErrors:
-    count = base.shape[1]
-    backgrounds = jnp.maximum(base[:, :1], DARKEST_BACKGROUND).mean((2, 3), keepdims=True)
-    test, reference = jnp.minimum(base / backgrounds, LARGEST_CONTRAST)
-    sensitivity = _sensitivities(
-        backgrounds[1, 0], BASE_FREQUENCY, np.full(count, SENSITIVITY_GAIN)
-    )
+    count, xp = base.shape[1], namespace(base)
+    backgrounds = xp.maximum(base[:, :1], DARKEST_BACKGROUND).mean((2, 3), keepdims=True)
+    test, reference = xp.minimum(base / backgrounds, LARGEST_CONTRAST)
+    tables = _tables(BASE_FREQUENCY, np.full(count, SENSITIVITY_GAIN))
+    sensitivity = in_tiles(_sensitivities, (backgrounds[1, 0],), (tables,))
     errors = root_mean_square(abs(test - reference) * sensitivity, (1, 2))
     return errors * np.float32(BASE_GAINS[:count])
 
@@ -97,6 +112,6 @@ def frame_error(channels: Opponents, ppd: float) -> Scalar:
         errors.append(_band_errors(channels, smooth, frequencies[level], 2 if level else 1))
         channels = coarse
     weights = np.float32(CHANNEL_WEIGHTS[: channels.shape[1]])
-    by_band = jnp.stack([*errors, _base_errors(channels)]) * weights
+    by_band = namespace(channels).stack([*errors, _base_errors(channels)]) * weights
     by_channel = soft_power(soft_power(by_band, 4).sum(0), 1 / 4)
     return soft_power(soft_power(by_channel, 4).sum(), 1 / 4)

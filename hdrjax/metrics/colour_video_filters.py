@@ -6,6 +6,7 @@ from jaxtyping import Array, Float, Int
 
 from hdrjax.core.cpu import settle
 from hdrjax.core.filters import gaussian_taps
+from hdrjax.metrics.resampling import sums_on_host
 
 Stack = Float[Array, "*planes rows columns"]
 PYRAMID_TAPS = np.array([0.05, 0.25, 0.4, 0.25, 0.05])
@@ -22,6 +23,8 @@ def _along(
 ) -> Stack:
     """Each output is a weighted sum of the samples at its `places`. `axis` is -2 or -1."""
     size, weights = planes.shape[axis], np.broadcast_to(weights, places.shape).astype(np.float32)
+    if isinstance(planes, np.ndarray):
+        return sums_on_host(planes, axis, places, weights)
     if max(size, places.shape[1]) <= LONGEST_MATRIX:
         matrix = np.zeros((size, places.shape[1]), np.float32)
         np.add.at(matrix, (places, np.arange(places.shape[1])), weights)

@@ -11,7 +11,8 @@ from jaxtyping import Array, ArrayLike
 from hdrjax.colour.primaries import RGB_TO_XYZ, luminance
 from hdrjax.colour.transfer import encode_mu_law, encode_pu21
 from hdrjax.core.executor import run_whole
-from hdrjax.core.shapes import Scalar
+from hdrjax.core.shapes import Plane, Scalar
+from hdrjax.core.stages import in_tiles, namespace
 from hdrjax.metrics.codes import check_white, nan_if_codes, with_white_at_1
 from hdrjax.metrics.pairs import (
     ImageArray,
@@ -32,15 +33,24 @@ PU21_END_SLOPES = (77.44, 0.006993)
 LINEAR_EXCESS = 40.0
 """Past so many PU21 units beyond the range, the loss grows linearly, so no pixel swamps it."""
 Formula = Callable[[ImageArray, ImageArray], Scalar]
-_luma = partial(luminance, weights=RGB_TO_XYZ[1].tolist())
+_per_pixel = partial(in_tiles, channels_last=True)
+
+
+def _luma(image: ImageArray) -> Plane:
+    return luminance(image, weights=RGB_TO_XYZ[1].tolist())
+
+
+def _decibels(ratio: Scalar) -> Scalar:
+    level: Scalar = 10 * namespace(ratio).log10(ratio)
+    return level
 
 
 def _psnr(test: ImageArray, reference: ImageArray) -> Scalar:
-    return -10 * jnp.log10(infinite_to_nan(jnp.mean((test - reference) ** 2)))
+    return -_decibels(infinite_to_nan(((test - reference) ** 2).mean()))
 
 
 def _ssim(test: ImageArray, reference: ImageArray) -> Scalar:
-    return mean_ssim(_luma(test), _luma(reference), 1)
+    return mean_ssim(_per_pixel(_luma, (test,)), _per_pixel(_luma, (reference,)), 1)
 
 
 def _scaled(test: Array, reference: Array, peak: Any, *, formula: Formula) -> Scalar:
@@ -74,9 +84,13 @@ def _pu21(nits: Array) -> Array:
     return encode_pu21(infinite_to_nan(nits))
 
 
+def _squared_pu21_errors(test: ImageArray, reference: ImageArray) -> ImageArray:
+    return (_pu21(test) - _pu21(reference)) ** 2
+
+
 def clamped_pu21_error(test: ImageArray, reference: ImageArray) -> Scalar:
     """The mean squared error of one pair, as PU21's authors take it."""
-    return jnp.mean((_pu21(test) - _pu21(reference)) ** 2)
+    return _per_pixel(_squared_pu21_errors, (test, reference)).mean()
 
 
 def _pu21_loss(test: ImageArray, reference: ImageArray) -> Scalar:
@@ -100,7 +114,7 @@ def pu21_mse(test: ArrayLike, reference: ArrayLike) -> Scores:
 
 
 def _pu21_psnr(test: ImageArray, reference: ImageArray) -> Scalar:
-    return 10 * jnp.log10(PU21_PEAK**2 / clamped_pu21_error(test, reference))
+    return _decibels(PU21_PEAK**2 / clamped_pu21_error(test, reference))
 
 
 def pu21_psnr(test: ArrayLike, reference: ArrayLike) -> Scores:
@@ -111,8 +125,13 @@ def pu21_psnr(test: ArrayLike, reference: ArrayLike) -> Scores:
     return each_pair(_pu21_psnr, test, reference)
 
 
+def _pu21_of_luma(image: ImageArray) -> Plane:
+    return _pu21(_luma(image))
+
+
 def _pu21_ssim(*images: ImageArray) -> Scalar:
-    test, reference = (jnp.pad(_pu21(_luma(x)), len(WINDOW) // 2, "edge") for x in images)
+    planes = (_per_pixel(_pu21_of_luma, (image,)) for image in images)
+    test, reference = (namespace(x).pad(x, len(WINDOW) // 2, "edge") for x in planes)
     return mean_ssim(test, reference, PU21_PEAK)
 
 
@@ -124,9 +143,13 @@ def pu21_ssim(test: ArrayLike, reference: ArrayLike) -> Scores:
     return each_pair(_pu21_ssim, test, reference)
 
 
+def _mu_law(image: ImageArray, peak: Scalar) -> ImageArray:
+    return encode_mu_law(infinite_to_nan(image) / jnp.maximum(peak, np.finfo(np.float32).tiny))
+
+
 def _after_mu_law(test: ImageArray, reference: ImageArray, *, then: Formula) -> Scalar:
-    peak = jnp.maximum(reference.max(), np.finfo(np.float32).tiny)
-    return then(*(encode_mu_law(infinite_to_nan(x) / peak) for x in (test, reference)))
+    peak = reference.max()
+    return then(*(_per_pixel(_mu_law, (image,), (peak,)) for image in (test, reference)))
 
 
 def mu_law_psnr(test: ArrayLike, reference: ArrayLike) -> Scores:
@@ -143,7 +166,8 @@ def mu_law_ssim(test: ArrayLike, reference: ArrayLike) -> Scores:
 
 
 def _after_tone_mapping(*images: ImageArray, operator: str, then: Formula) -> Scalar:
-    return nan_unless_finite(then(*(tone_map(image, operator) for image in images)), *images)
+    pictures = (namespace(image).asarray(tone_map(image, operator)) for image in images)
+    return nan_unless_finite(then(*pictures), *images)
 
 
 def tone_mapped_psnr(
@@ -163,3 +187,14 @@ def tone_mapped_ssim(
     return each_pair(
         _after_tone_mapping, test, reference, smallest=len(WINDOW), operator=operator, then=_ssim
     )
+
+
+FORMULAS: dict[str, Callable[..., Scalar]] = {
+    "pu21_psnr": _pu21_psnr,
+    "pu21_ssim": _pu21_ssim,
+    "mu_law_psnr": partial(_after_mu_law, then=_psnr),
+    "mu_law_ssim": partial(_after_mu_law, then=_ssim),
+    "tone_mapped_psnr": partial(_after_tone_mapping, then=_psnr),
+    "tone_mapped_ssim": partial(_after_tone_mapping, then=_ssim),
+}
+"""Each for one pair of float32 images, as `stages.run_in_stages` takes it."""

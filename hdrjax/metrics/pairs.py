@@ -10,6 +10,7 @@ from jaxtyping import Array, Float
 from hdrjax.core.errors import InputError
 from hdrjax.core.executor import run_whole
 from hdrjax.core.shapes import as_array, with_channels
+from hdrjax.core.stages import namespace
 
 ImageArray = Float[Array, "height width channels"]
 Scores = Float[Array, "*batch"]
@@ -66,10 +67,13 @@ def nan_unless_finite(result: Array, *inputs: Array) -> Array:
 
     A clamp or a comparison would otherwise hide such a pixel, and score it well.
     """
-    finite = jnp.stack([jnp.isfinite(values).all() for values in inputs]).all()
-    return result * jnp.where(finite, 1, np.nan)
+    xp = namespace(result, *inputs)
+    finite = xp.stack([xp.isfinite(values).all() for values in inputs]).all()
+    checked: Array = result * xp.where(finite, 1, np.float32(np.nan))
+    return checked
 
 
 def infinite_to_nan(values: Array) -> Array:
     """For a formula that passes NaN on, this needs no pass of its own over the image."""
-    return jnp.where(abs(values) == np.inf, np.nan, values)
+    checked: Array = namespace(values).where(abs(values) == np.inf, np.nan, values)
+    return checked

@@ -10,7 +10,8 @@ from hdrjax.colour.levels import midtone_gain
 from hdrjax.colour.primaries import luminance
 from hdrjax.colour.transfer import decode_srgb
 from hdrjax.core.executor import run_whole
-from hdrjax.core.shapes import Scalar
+from hdrjax.core.shapes import Plane, Scalar
+from hdrjax.core.stages import in_tiles, namespace
 from hdrjax.metrics.fidelity import clamped_pu21_error, pu21_psnr
 from hdrjax.metrics.pairs import ImageArray
 
@@ -34,15 +35,22 @@ def pu21_error(photo: ImageArray, test: ImageArray, scene: ImageArray) -> Scalar
     return clamped_pu21_error(*_aligned(photo, test, scene))
 
 
+def _squared_stops(photo: ImageArray, test: ImageArray, scene: ImageArray) -> tuple[Plane, Plane]:
+    """The squared error where `photo` is clipped, and where that is."""
+    stops = [jnp.log2(jnp.clip(luminance(image), 2e-4, 1e4)) for image in (test, scene)]
+    clipped = photo.max(-1) >= 0.98
+    return jnp.where(clipped, (stops[0] - stops[1]) ** 2, 0), clipped
+
+
 def highlight_error(photo: ImageArray, test: ImageArray, scene: ImageArray) -> Scalar:
     """The RMS error in stops of luminance where `photo` is clipped; NaN if under 0.1% of it is.
 
     `test` and `scene` are in cd/m², and count up to 10,000.
     """
-    stops = [jnp.log2(jnp.clip(luminance(image), 2e-4, 1e4)) for image in (test, scene)]
-    clipped = photo.max(-1) >= 0.98
-    error = jnp.sqrt(jnp.mean((stops[0] - stops[1]) ** 2, where=clipped))
-    return jnp.where(clipped.mean() < 0.001, np.nan, error)
+    squares, clipped = in_tiles(_squared_stops, (photo, test, scene), channels_last=True)
+    xp, share = namespace(squares), clipped.mean()
+    error: Scalar = xp.sqrt(squares.mean() / xp.where(share < 0.001, np.nan, share))
+    return error
 
 
 def _score(photo: ImageArray, test: ImageArray, scene: ImageArray) -> Closeness:

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from hdrjax.core.cpu import settle
 from hdrjax.core.filters import gaussian_taps
 from hdrjax.core.shapes import Plane, Scalar
+from hdrjax.core.stages import in_tiles
 
 WINDOW = gaussian_taps(1.5, 5)
 
@@ -43,8 +44,7 @@ def local_moments(first: Plane, second: Plane) -> Moments:
     return Moments(between.means, between.covariance + _weigh(_slide(within_columns.covariance, 1)))
 
 
-def mean_ssim(test: Plane, reference: Plane, peak: float) -> Scalar:
-    """SSIM of two planes, averaged wherever the window fits."""
+def _ssim_map(test: Plane, reference: Plane, peak: float) -> Plane:
     # The usual formula, in the moments of the sum and the difference: four filters, not five.
     planes = map(settle, (test + reference, test - reference))
     total, difference = (local_moments(x, x) for x in planes)
@@ -53,4 +53,9 @@ def mean_ssim(test: Plane, reference: Plane, peak: float) -> Scalar:
         return 1 - 2 * of_difference / (of_total + of_difference + 2 * (k * peak) ** 2)
 
     brightness = similarity(total.means[0] ** 2, difference.means[0] ** 2, 0.01)
-    return settle(brightness * similarity(total.covariance, difference.covariance, 0.03)).mean()
+    return settle(brightness * similarity(total.covariance, difference.covariance, 0.03))
+
+
+def mean_ssim(test: Plane, reference: Plane, peak: float) -> Scalar:
+    """SSIM of two planes, averaged wherever the window fits."""
+    return in_tiles(_ssim_map, (test, reference), (peak,), reach=len(WINDOW) // 2).mean()

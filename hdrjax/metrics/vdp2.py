@@ -1,16 +1,19 @@
 """HDR-VDP-2 (Mantiuk, Kim, Rempel and Heidrich, 2011; Narwaria et al., 2015)."""
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
 from hdrjax.colour.primaries import mix
-from hdrjax.core.filters import resize_cubic
 from hdrjax.core.shapes import Plane, Scalar
+from hdrjax.core.stages import in_tiles, in_turn, namespace
 from hdrjax.core.statistics import power
-from hdrjax.metrics import vision
+from hdrjax.metrics import optics, vision
 from hdrjax.metrics.pairs import ImageArray, Scores, each_pair, nan_unless_finite
+from hdrjax.metrics.resampling import resize_cubic
 from hdrjax.metrics.steerable_taps import FOUR_ORIENTATIONS
 
 OBSERVER = vision.Observer(
@@ -45,55 +48,80 @@ PSYCHOMETRIC_SLOPE = 3.5
 SMALLEST = len(FOUR_ORIENTATIONS.low)
 
 
+def _response(retina: vision.ChannelsFirst) -> tuple[Plane, Plane]:
+    """The luminance, and the receptors' response."""
+    long, medium, rods = mix(RECEPTORS[len(retina)], list(retina))
+    return long + medium, OBSERVER.respond(long, medium, rods)
+
+
+def _base_gain(frequency: Plane, cycles: Scalar, luminance: Scalar) -> Plane:
+    return OBSERVER.sensitivity(frequency * 8**0.5 * cycles, jnp.log10(luminance))
+
+
+def _sensitivity_map(log_luminance: Plane, cycles: Scalar) -> Plane:
+    return OBSERVER.sensitivity_map(cycles, log_luminance)
+
+
+def _masked(
+    difference: vision.Band, sensitivity: Plane, own: vision.Band, beside: vision.Band, gain: float
+) -> vision.Band:
+    maskers = ((0.189065, own), (0.449199, sum(own) - own), (1.52512, beside))
+    noise = jnp.asarray(sum(10**k * power(m * sensitivity, 10**0.49576) for k, m in maskers))
+    return vision.masked_difference(difference, sensitivity, gain * noise, EXCITATION)
+
+
 def _visible_bands(
     test: ImageArray, reference: ImageArray, ppd: Scalar
 ) -> tuple[list[vision.Band], Scalar]:
     """Each band's masked difference, and a factor that is NaN if the images cannot be scored."""
-    images = jnp.moveaxis(jnp.stack([test, reference]), -1, 1)
-    glare = vision.glare(test.shape, ppd, constant_values=1e-5)
+    xp = namespace(test, reference)
+    images = xp.moveaxis(xp.stack([test, reference]), -1, 1)
+    glare = optics.glare(images, ppd, constant_values=1e-5)
 
     def see(channels: Array) -> tuple[Array, list[vision.Band]]:
-        retina = glare(channels)
-        long, medium, rods = mix(RECEPTORS[len(retina)], list(retina))
-        response = OBSERVER.respond(long, medium, rods)
-        return long + medium, vision.decompose(response - response.mean(), FOUR_ORIENTATIONS)
+        luminance, response = in_tiles(_response, (glare(channels),))
+        return luminance, vision.decompose(response - response.mean(), FOUR_ORIENTATIONS)
 
-    adaptation, bands = jax.lax.map(see, images)
+    adaptation, bands = in_turn(see, images)
     cycles = [ppd / 2 ** (index + 1) for index in range(len(bands))]
 
-    def weigh_base(base: vision.Band, luminance: Array) -> vision.Band:
-        def gain(frequency: Array) -> Array:
-            return OBSERVER.sensitivity(
-                frequency * 8**0.5 * cycles[-1], jnp.log10(luminance.mean())
-            )
+    def weigh_base(index: Array) -> vision.Band:
+        def gain(frequency: Plane) -> Plane:
+            return in_tiles(_base_gain, (frequency,), (cycles[-1], adaptation[index].mean()))
 
-        return vision.fourier_filter(base[0], gain, constant_values=bands[-1][1].mean())[None]
+        base, surround = bands[-1][index, 0], bands[-1][1].mean()
+        return optics.fourier_filter(base, gain, constant_values=surround)[None]
 
-    bands = [*bands[:-1], jax.vmap(weigh_base)(bands[-1], adaptation)]
-    log_luminance, visible, exponent = vision.mean_log_luminance(adaptation), [], 10**0.49576
-    for index, (own, beside) in enumerate(vision.masking(*([b[i] for b in bands] for i in (0, 1)))):
-        shape, sensitivity = own.shape[1:], jnp.ones(())
+    bands = [*bands[:-1], in_turn(weigh_base, xp.arange(2))]
+    log_luminance, visible = vision.mean_log_luminance(adaptation), []
+    for index, (own, beside) in enumerate(vision.masking(bands)):
+        sensitivity = xp.ones(own.shape[1:], np.float32)
         if index < len(bands) - 1:
-            sensitivity = OBSERVER.sensitivity_map(cycles[index], log_luminance, shape)
-        maskers = ((0.189065, own), (0.449199, sum(own) - own), (1.52512, beside))
-        noise = 2**index * sum(10**k * power(m * sensitivity, exponent) for k, m in maskers)
-        difference = bands[index][0] - bands[index][1]
-        visible.append(vision.masked_difference(difference, sensitivity, noise, EXCITATION))
+            levels = resize_cubic(log_luminance, own.shape[1:])
+            sensitivity = in_tiles(_sensitivity_map, (levels,), (cycles[index],))
+        planes = (bands[index][0] - bands[index][1], sensitivity, own, beside)
+        visible.append(in_tiles(_masked, planes, (2.0**index,)))
     # The glare spreads a pixel that is not finite, or that overflows, over the whole base band.
-    return visible, nan_unless_finite(jnp.ones(()), bands[-1])
+    return visible, nan_unless_finite(xp.ones((), np.float32), bands[-1])
 
 
-def _qualities(test: ImageArray, reference: ImageArray, ppd: Scalar) -> tuple[Scalar, Scalar]:
-    """Q and Q_MOS, which differ only in how they pool, and so share a program."""
+def qualities(test: ImageArray, reference: ImageArray, ppd: Scalar) -> tuple[Scalar, Scalar]:
+    """Q and Q_MOS of one pair, in stages. They differ only in how they pool."""
     visible, validity = _visible_bands(test, reference, ppd)
-    mask = vision.changed(*(jnp.moveaxis(image, -1, 0) for image in (test, reference)))
+    mask = vision.changed(test.transpose(2, 0, 1), reference.transpose(2, 0, 1))
+    energies = [
+        ((2**index * band * resize_cubic(mask, band.shape[1:])) ** 2).sum((1, 2))
+        for index, band in enumerate(visible)
+    ]
+    both: tuple[Scalar, Scalar] = _pooled(energies, [b[0].size for b in visible], validity, ppd)
+    return both
 
-    def band_errors(index: int, band: vision.Band) -> Array:
-        energy = jnp.sum((2**index * band * resize_cubic(mask, band.shape[1:])) ** 2, (1, 2))
-        return power(energy, 0.5) / band[0].size
 
-    errors = validity * jnp.concatenate([band_errors(*numbered) for numbered in enumerate(visible)])
-    cycles = ppd / np.repeat(2.0 ** np.arange(1, len(visible) + 1), [len(b) for b in visible])
+@jax.jit
+def _pooled(energies: list[Array], pixels: list[int], validity: Scalar, ppd: Scalar) -> Any:
+    roots = [power(energy, 0.5) / count for energy, count in zip(energies, pixels, strict=True)]
+    errors = validity * jnp.concatenate(roots)
+    cycles = ppd / np.repeat(2.0 ** np.arange(1, len(roots) + 1), list(map(len, roots)))
     old, new = (
         jnp.interp(cycles, np.array(FREQUENCIES), np.array(weights))
         for weights in (WEIGHTS_2_2_0, WEIGHTS_2_2_1)
@@ -118,7 +146,7 @@ def hdrvdp2(test: ArrayLike, reference: ArrayLike, *, ppd: float = 30) -> Scores
     Images are linear Rec.709 or grey, in cd/m², seen at `ppd` pixels a degree. Only pixels that
     differ by over a thousandth count. The score jumps, with no derivative, where one crosses that.
     """
-    return each_pair(_qualities, test, reference, vision.checked_ppd(ppd), smallest=SMALLEST)[0]
+    return each_pair(qualities, test, reference, vision.checked_ppd(ppd), smallest=SMALLEST)[0]
 
 
 def hdrvdp2_mos(test: ArrayLike, reference: ArrayLike, *, ppd: float = 30) -> Scores:
@@ -126,7 +154,7 @@ def hdrvdp2_mos(test: ArrayLike, reference: ArrayLike, *, ppd: float = 30) -> Sc
 
     It takes what `hdrvdp2` takes, and jumps as it does. The two scales are not interchangeable.
     """
-    return each_pair(_qualities, test, reference, vision.checked_ppd(ppd), smallest=SMALLEST)[1]
+    return each_pair(qualities, test, reference, vision.checked_ppd(ppd), smallest=SMALLEST)[1]
 
 
 def hdrvdp2_map(

@@ -1,7 +1,6 @@
 """HDR-VDP 3.0.7 (Mantiuk, Hammou and Hanji, 2023), for its observer aged 24."""
 
 import math
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -9,11 +8,13 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
 from hdrjax.colour.primaries import mix
-from hdrjax.core.filters import gaussian_taps, resize_cubic, separable
+from hdrjax.core.filters import gaussian_taps, separable
 from hdrjax.core.shapes import Plane, Scalar
+from hdrjax.core.stages import in_tiles, in_turn, namespace
 from hdrjax.core.statistics import power
-from hdrjax.metrics import vision
+from hdrjax.metrics import optics, vision
 from hdrjax.metrics.pairs import ImageArray, Scores, each_pair, infinite_to_nan, nan_unless_finite
+from hdrjax.metrics.resampling import resize_cubic
 from hdrjax.metrics.steerable_taps import ONE_ORIENTATION
 
 OBSERVER = vision.Observer(
@@ -53,91 +54,138 @@ ADAPTATION_DEGREES, SUMMATION_DEGREES = 10**-0.781367, 10**-0.502280453708
 SMALLEST = len(ONE_ORIENTATION.low)
 
 
+def _narrow_blur(plane: Plane, *, sigma: float, mode: str) -> Plane:
+    return separable(plane, gaussian_taps(sigma, int(6 * sigma + 0.5) // 2), edges=mode)
+
+
 def _blur(plane: Plane, sigma: float, edges: str) -> Plane:
     """The authors' two blurs treat the edges differently, so both are needed to agree with them."""
-    if sigma < 4.3:
-        return separable(plane, gaussian_taps(sigma, int(6 * sigma + 0.5) // 2), edges=edges)
-    return vision.fourier_filter(
-        plane, lambda f: jnp.exp(-2 * (np.pi * sigma * f) ** 2), mode=edges
-    )
+    if sigma >= 4.3:
+        return optics.wide_blur(plane, sigma, edges)
+    reach = math.ceil(3 * sigma)
+    return in_tiles(_narrow_blur, (plane,), reach=reach, edges=edges, sigma=sigma, mode=edges)
 
 
 def _pupil_gain(log_adaptation: Plane, ppd: float) -> Scalar:
     """The light through a pupil aged 24, over that through one aged 28 (Watson and Yellott)."""
-    flux = (jnp.exp(log_adaptation.mean()) * (log_adaptation.size / ppd**2 / 846)) ** 0.41
+    level: Scalar = namespace(log_adaptation).exp(log_adaptation.mean())
+    flux = (level * (log_adaptation.size / ppd**2 / 846)) ** 0.41
     diameter = 7.75 - 5.75 * flux / (flux + 2)
     young, usual = (diameter + (age - 28.58) * (0.02132 - 0.009562 * diameter) for age in (24, 28))
     return (young / usual) ** 2
 
 
-def _base_sensitivity(difference: Plane, log_luminance: Plane, cycles: float) -> Scalar:
+def _on_display(image: ImageArray) -> list[Plane]:
+    channels = list(jnp.unstack(image, axis=-1))
+    if len(channels) == 1:
+        return channels
+    return [jnp.maximum(infinite_to_nan(plane), 1e-6) for plane in mix(TO_DISPLAY, channels)]
+
+
+def _receptors(retina: vision.ChannelsFirst) -> tuple[list[Plane], Plane]:
+    """The light that each kind gets, and the log of the luminance."""
+    receptors = [jnp.clip(x, 1e-8, 1e10) for x in mix(RECEPTORS[len(retina)], list(retina))]
+    return receptors, jnp.log(jnp.maximum(receptors[0] + receptors[1], 1e-6))
+
+
+def _response(receptors: list[Plane], gain: Scalar) -> Plane:
+    return OBSERVER.respond(*(gain * light for light in receptors))
+
+
+def _sensitivity_map(log_luminance: Plane, cycles: float) -> Plane:
+    return OBSERVER.sensitivity_map(cycles, log_luminance) / optics.optical_transfer(cycles)
+
+
+@jax.jit
+def _sensitivity(log_luminance: Scalar, cycles: Scalar) -> Scalar:
+    return OBSERVER.sensitivity(cycles, log_luminance) / optics.optical_transfer(cycles)
+
+
+def _base_sensitivity(difference: Plane, log_luminance: Plane, cycles: float) -> Plane:
     """The sensitivity at the frequency where the base bands differ most."""
-    strongest = jnp.argmax(jnp.abs(jnp.fft.rfft2(difference)).at[0, 0].set(0))
-    frequency = 4 * cycles * vision.frequencies(*difference.shape).ravel()[strongest]
-    level = jnp.clip(resize_cubic(log_luminance, difference.shape), -5, 5).mean()
-    return OBSERVER.sensitivity(frequency, level) / vision.optical_transfer(frequency)
+    xp = namespace(difference)
+    frequencies = optics.frequencies(len(difference), difference.shape[1], xp)
+    strongest = (abs(xp.fft.rfft2(difference)) * (frequencies > 0)).argmax()
+    level, frequency = log_luminance.clip(-5, 5).mean(), 4 * cycles * frequencies.ravel()[strongest]
+    everywhere: Plane = xp.full(difference.shape, xp.asarray(_sensitivity(level, frequency)))
+    return everywhere
 
 
-def _compare(test: ImageArray, reference: ImageArray, ppd: float) -> tuple[Scalar, Plane]:
-    images = jnp.moveaxis(jnp.stack([test, reference]), -1, 1)
-    if test.shape[-1] == 3:
-        native = jnp.stack(mix(TO_DISPLAY, jnp.unstack(images, axis=1)), 1)
-        images = jnp.maximum(infinite_to_nan(native), 1e-6)
-    glare = vision.glare(test.shape, ppd, mode="symmetric")
+def _masked(
+    difference: vision.Band, sensitivity: Plane, own: vision.Band, beside: vision.Band
+) -> vision.Band:
+    maskers, exponent = ((1.41846291721, own), (0.136877512403, beside)), 10**0.108934275615
+    noise = jnp.asarray(sum(10**k * power(masker, exponent) for k, masker in maskers))
+    return vision.masked_difference(difference, sensitivity, noise, EXCITATION)
+
+
+def _compare(*pair: ImageArray, ppd: float) -> tuple[list[vision.Band], Plane, Scalar]:
+    """Each band's masked difference, where the images differ, and NaN if they cannot be scored."""
+    xp = namespace(*pair)
+    images = xp.stack([xp.stack(in_tiles(_on_display, (x,), channels_last=True)) for x in pair])
+    glare = optics.glare(images, ppd, mode="symmetric")
 
     def see(channels: Array) -> tuple[Plane, list[vision.Band]]:
-        retina = glare(channels)
-        receptors = [jnp.clip(x, 1e-8, 1e10) for x in mix(RECEPTORS[len(retina)], list(retina))]
-        logs = jnp.log(jnp.maximum(receptors[0] + receptors[1], 1e-6))
+        receptors, logs = in_tiles(_receptors, (glare(channels),))
         log_adaptation = _blur(logs, ADAPTATION_DEGREES * ppd, "edge")
-        gain = _pupil_gain(log_adaptation, ppd)
-        response = OBSERVER.respond(*(gain * light for light in receptors))
+        response = in_tiles(_response, (receptors,), (_pupil_gain(log_adaptation, ppd),))
         levels = math.ceil(math.log2(ppd)) - 2
         *bands, base = vision.decompose(response, ONE_ORIENTATION, most_levels=levels)
-        return jnp.exp(log_adaptation), [*bands, base - base.mean()]
+        return xp.exp(log_adaptation), [*bands, base - base.mean()]
 
-    adaptation, bands = jax.lax.map(see, images)
-    log_luminance, mask = vision.mean_log_luminance(adaptation), vision.changed(*images)
-    visible, exponent = [], 10**0.108934275615
-    for index, (own, beside) in enumerate(vision.masking(*([b[i] for b in bands] for i in (0, 1)))):
-        shape, cycles = own.shape[1:], ppd / 2 ** (index + 1)
+    adaptation, bands = in_turn(see, images)
+    log_luminance, visible = vision.mean_log_luminance(adaptation), []
+    for index, (own, beside) in enumerate(vision.masking(bands)):
+        levels, cycles = resize_cubic(log_luminance, own.shape[1:]), ppd / 2 ** (index + 1)
         difference = bands[index][0] - bands[index][1]
         if index < len(bands) - 1:
-            neural = OBSERVER.sensitivity_map(cycles, log_luminance, shape)
-            sensitivity = neural / vision.optical_transfer(cycles)
+            sensitivity = in_tiles(_sensitivity_map, (levels,), (cycles,))
         else:
-            sensitivity = _base_sensitivity(difference[0], log_luminance, cycles)
-        noise = 10**1.41846291721 * power(own, exponent) + 10**0.136877512403 * power(
-            beside, exponent
-        )
-        visible.append(vision.masked_difference(difference, sensitivity, noise, EXCITATION))
+            sensitivity = _base_sensitivity(difference[0], levels, cycles)
+        visible.append(in_tiles(_masked, (difference, sensitivity, own, beside)))
     # The glare spreads a pixel that is not finite, or that overflows, over the whole base band.
-    validity = nan_unless_finite(jnp.ones(()), bands[-1])
-    return validity * _quality(visible, mask), validity * _detection(visible, ppd)
+    return visible, vision.changed(*images), nan_unless_finite(xp.ones((), np.float32), bands[-1])
+
+
+def _counted(band: vision.Band, mask: Plane) -> vision.Band:
+    return power(abs(band * mask), 0.8)
+
+
+@jax.jit
+def _jod(means: list[Scalar]) -> Scalar:
+    error = power(jnp.stack(means), 1 / 0.8).mean()
+    return 10 - 0.52 * power(jnp.log1p(np.exp(4) * error), 1.2812)
 
 
 def _quality(visible: list[vision.Band], mask: Plane) -> Scalar:
-    counted = (abs(band * resize_cubic(mask, band.shape[1:])) for band in visible)
-    errors = [power(power(band, 0.8).mean(), 1 / 0.8) for band in counted]
-    return 10 - 0.52 * power(jnp.log1p(np.exp(4) * jnp.stack(errors).mean()), 1.2812)
+    counted = (in_tiles(_counted, (band, resize_cubic(mask, band.shape[1:]))) for band in visible)
+    jod: Scalar = namespace(mask).asarray(_jod([band.mean() for band in counted]))
+    return jod
 
 
 def _detection(visible: list[vision.Band], ppd: float) -> Plane:
     contrast = vision.detectable_contrast(visible, ONE_ORIENTATION, PSYCHOMETRIC_SLOPE / EXCITATION)
+    xp = namespace(contrast)
     # The authors' floor under the chance of a miss makes their map dip just below 0; ours stops.
-    log_missed = jnp.log(jnp.exp2(-contrast) + 1e-4)
-    return jnp.maximum(-jnp.expm1(_blur(log_missed, SUMMATION_DEGREES * ppd, "constant")), 0)
+    log_missed = _blur(xp.log(xp.exp2(-contrast) + 1e-4), SUMMATION_DEGREES * ppd, "constant")
+    seen: Plane = xp.maximum(-xp.expm1(log_missed), 0)
+    return seen
 
 
-def _parts(test: ImageArray, reference: ImageArray, *, ppd: float, kept: int | None) -> Any:
-    """XLA leaves out the work of a part that is not kept."""
-    both = _compare(test, reference, ppd)
-    return both if kept is None else both[kept]
+def quality_and_map(test: ImageArray, reference: ImageArray, *, ppd: float) -> tuple[Scalar, Plane]:
+    """`hdrvdp3` and `hdrvdp3_map` of one pair, in stages, for little more than the cost of one."""
+    visible, mask, validity = _compare(test, reference, ppd=ppd)
+    return validity * _quality(visible, mask), validity * _detection(visible, ppd)
 
 
-def _run(test: ArrayLike, reference: ArrayLike, ppd: float, kept: int | None) -> Any:
-    ppd = vision.checked_ppd(ppd)
-    return each_pair(_parts, test, reference, smallest=SMALLEST, ppd=ppd, kept=kept)
+def quality(test: ImageArray, reference: ImageArray, *, ppd: float) -> Scalar:
+    """`hdrvdp3` of one pair, in stages."""
+    visible, mask, validity = _compare(test, reference, ppd=ppd)
+    return validity * _quality(visible, mask)
+
+
+def _map(test: ImageArray, reference: ImageArray, *, ppd: float) -> Plane:
+    return quality_and_map(test, reference, ppd=ppd)[1]
 
 
 def hdrvdp3(test: ArrayLike, reference: ArrayLike, *, ppd: float = 30) -> Scores:
@@ -147,7 +195,7 @@ def hdrvdp3(test: ArrayLike, reference: ArrayLike, *, ppd: float = 30) -> Scores
     with no derivative, where a pixel's difference crosses a thousandth, and where another
     frequency becomes the strongest in the base band's difference.
     """
-    return _run(test, reference, ppd, 0)
+    return each_pair(quality, test, reference, smallest=SMALLEST, ppd=vision.checked_ppd(ppd))
 
 
 def hdrvdp3_map(
@@ -157,9 +205,4 @@ def hdrvdp3_map(
 
     It takes what `hdrvdp3` takes. The task is the authors' "side-by-side".
     """
-    return _run(test, reference, ppd, 1)
-
-
-def hdrvdp3_with_map(test: ArrayLike, reference: ArrayLike, *, ppd: float) -> tuple[Scores, Array]:
-    """`hdrvdp3` and `hdrvdp3_map`, for little more than the cost of one."""
-    return _run(test, reference, ppd, None)
+    return each_pair(_map, test, reference, smallest=SMALLEST, ppd=vision.checked_ppd(ppd))

@@ -1,6 +1,5 @@
 """The model of early vision that HDR-VDP 2 and 3 share (Mantiuk et al., 2011 and 2023)."""
 
-from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,9 +10,11 @@ from jaxtyping import Array, Float
 
 from hdrjax.core.cpu import settle
 from hdrjax.core.errors import InputError
-from hdrjax.core.filters import correlate, interpolate, resize_cubic, separable
+from hdrjax.core.filters import interpolate, separable
 from hdrjax.core.shapes import Plane
+from hdrjax.core.stages import in_tiles, namespace
 from hdrjax.core.statistics import power
+from hdrjax.metrics.resampling import correlate, resize_cubic
 from hdrjax.metrics.steerable_taps import Filters
 
 Band = Float[Array, "orientations height width"]
@@ -27,38 +28,6 @@ def checked_ppd(ppd: float) -> float:
             f"ppd, the pixels in a degree of view, must be between 4 and 10,000, not {ppd}"
         )
     return float(ppd)
-
-
-def frequencies(height: int, width: int) -> Float[Array, "height half_width"]:
-    """The cycles a sample of each coefficient of a real Fourier transform."""
-    return jnp.hypot(jnp.fft.fftfreq(height)[:, None], jnp.fft.rfftfreq(width))
-
-
-def fourier_filter(plane: Plane, gain: Callable[[Array], Array], **padding: Any) -> Plane:
-    """Filter by a function of cycles a sample, after doubling the plane at its bottom and right."""
-    height, width = plane.shape
-    doubled = jnp.pad(plane, ((0, height), (0, width)), **padding)
-    spectrum = jnp.fft.rfft2(doubled) * gain(frequencies(*doubled.shape))
-    return jnp.fft.irfft2(spectrum, doubled.shape)[:height, :width]
-
-
-def optical_transfer(frequency: float | Array) -> Array:
-    """The contrast that the eye's optics pass at so many cycles a degree."""
-    u, v = 0.061466549455263, 0.9972737002377707
-    terms = ((0.426 * v, 0.028), (0.574 * v, 0.37), ((1 - v) * u, 37), ((1 - v) * (1 - u), 360))
-    return jnp.asarray(sum(weight * jnp.exp(-decay * frequency) for weight, decay in terms))
-
-
-def glare(
-    size: Sequence[int], ppd: float | Array, **padding: Any
-) -> Callable[[ChannelsFirst], ChannelsFirst]:
-    """A function that scatters light as the eye does, in images of this size.
-
-    Channels go in turn, since a transform takes much memory.
-    """
-    gains = settle(optical_transfer(frequencies(2 * size[0], 2 * size[1]) * ppd))
-    scatter = partial(fourier_filter, gain=lambda _: gains, **padding)
-    return lambda channels: jnp.clip(jax.lax.map(scatter, channels), 1e-5, 1e10)
 
 
 def _over_luminances(table: Array, log_luminance: Array) -> Array:
@@ -99,17 +68,17 @@ class Observer(NamedTuple):
         rise = -jnp.expm1(-((frequency / 7) ** 2))
         return c4 * power(rise, c3 / 2) / jnp.sqrt(1 + power(c1 * frequency, c2))
 
-    def sensitivity_map(
-        self, frequency: float | Array, log_luminance: Plane, shape: Sequence[int]
-    ) -> Plane:
+    def sensitivity_map(self, frequency: float | Array, log_luminance: Plane) -> Plane:
         """`sensitivity` at each pixel of a band."""
         table = settle(self.sensitivity(frequency, jnp.linspace(-5, 5, 256)))
-        return _over_luminances(table, resize_cubic(log_luminance, shape))
+        return _over_luminances(table, log_luminance)
 
 
 def mean_log_luminance(adaptation: Float[Array, "2 height width"]) -> Plane:
     """What the eye adapts to when it compares the two images."""
-    return jnp.log10(jnp.clip((adaptation[0] + adaptation[1]) / 2, 1e-5, 1e5))
+    mean = (adaptation[0] + adaptation[1]) / 2
+    logs: Plane = namespace(mean).log10(mean.clip(1e-5, 1e5))
+    return logs
 
 
 def decompose(plane: Plane, filters: Filters, *, most_levels: int = 99) -> list[Band]:
@@ -130,28 +99,38 @@ def recompose(bands: list[Band], filters: Filters) -> Plane:
 
     plane = bands[-1][0] * 2 ** (len(bands) - 1)
     for index in range(len(bands) - 2, 0, -1):
-        spaced = jnp.zeros_like(bands[index][0]).at[::2, ::2].set(plane)
+        height, width = bands[index].shape[1:]
+        spaced = namespace(plane).pad(plane[:, None, :, None], [(0, 0), (0, 1)] * 2)
+        spaced = spaced.reshape(2 * len(plane), -1)[:height, :width]
         details = sum(map(convolve, bands[index], filters.bands))
         plane = convolve(spaced, filters.low) + 2**index * details
     return convolve(plane, filters.first_low) + convolve(bands[0][0], filters.high)
 
 
+def _signed_power(band: Band, exponent: float) -> Band:
+    return jnp.sign(band) * power(abs(band), exponent)
+
+
 def detectable_contrast(visible: list[Band], filters: Filters, exponent: float) -> Plane:
     """Pool each band's signed, masked difference into one plane, in which 1 is the threshold."""
-    return abs(
-        recompose([jnp.sign(band) * power(abs(band), exponent) for band in visible], filters)
-    )
+    bands = [in_tiles(_signed_power, (band,), (exponent,)) for band in visible]
+    return abs(recompose(bands, filters))
 
 
-def masking(test: list[Band], reference: list[Band]) -> list[tuple[Band, Band]]:
-    """For each band, the contrast that both images have in it, and in the bands beside it."""
+def _shared_contrast(both: Float[Array, "2 orientations height width"]) -> Band:
     smooth = jax.vmap(partial(separable, taps=[1 / 3] * 3, edges="constant"))
-    own = [smooth(jnp.minimum(abs(t), abs(r))) for t, r in zip(test, reference, strict=True)]
+    return smooth(jnp.minimum(abs(both[0]), abs(both[1])))
 
-    def beside(index: int) -> Band:
+
+def masking(bands: list[Float[Array, "2 orientations _ _"]]) -> list[tuple[Band, Band]]:
+    """For each band, the contrast that both images have in it, and in the bands beside it."""
+    own = [in_tiles(_shared_contrast, (both,), reach=1, edges="constant") for both in bands]
+    xp = namespace(*own)
+
+    def beside(index: int) -> Any:
         count, *shape = own[index].shape
         others = (own[i][:count] for i in (index - 1, index + 1) if 0 <= i < len(own) - 1)
-        return jnp.asarray(sum(jnp.maximum(resize_cubic(other, shape), 0) for other in others))
+        return sum(xp.maximum(resize_cubic(other, shape), 0) for other in others)
 
     return [(band, beside(index)) for index, band in enumerate(own)]
 
@@ -165,4 +144,4 @@ def masked_difference(difference: Band, sensitivity: Array, noise: Band, exponen
 
 def changed(test: ChannelsFirst, reference: ChannelsFirst) -> Plane:
     """1 where the images differ by over a thousandth, else 0."""
-    return (jnp.abs(test - reference) > 0.001 * reference).any(0).astype(jnp.float32)
+    return (abs(test - reference) > 0.001 * reference).any(0).astype(np.float32)

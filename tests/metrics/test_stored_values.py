@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 from hdrjax import metrics
-from hdrjax.metrics.vdp3 import hdrvdp3_with_map
+from hdrjax.metrics import vdp3
+from hdrjax.metrics.pairs import each_pair
 
 PAIRS = metric_cases.distortions(37, 42)
 ROWS, COLUMNS = [0, 9, 16, 25, 36], [0, 30, 20, 8, 41]
@@ -35,7 +36,7 @@ def test_hdrvdp2():
 
 
 def test_hdrvdp3():
-    quality, probabilities = hdrvdp3_with_map(*PAIRS, ppd=30)
+    quality, probabilities = each_pair(vdp3.quality_and_map, *PAIRS, ppd=30)
     np.testing.assert_allclose(quality, [9.544993, 9.224009, 9.999508], atol=6e-5, rtol=0)
     points = [
         [0.020508, 0.078772, 0.076730, 0.064846, 0.020822],
