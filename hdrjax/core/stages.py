@@ -15,7 +15,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from hdrjax.core import devices
+from hdrjax.core import devices, programs
 from hdrjax.core.batches import Tree, is_on_host, run_whole
 from hdrjax.core.executor import TILE_WORKERS
 
@@ -31,24 +31,23 @@ def namespace(*arrays: Any) -> Any:
 
 
 def run_in_stages(
-    formula: Callable[..., T],
+    function: Callable[..., T],
     images: tuple[Any, ...],
     shared: tuple[Tree, ...] = (),
     **options: Any,
 ) -> T:
-    """`formula(*images, *shared, **options)` for single images. On a CPU, NumPy arrays compile
-    nothing for their size, and give NumPy arrays. All else is left to `run_whole`.
-    """
-    if devices.on_accelerator() or not is_on_host(images, shared):
-        return run_whole(formula, images, shared, **options)
+    """`run_whole`, but on a CPU single NumPy images compile nothing for their size."""
+    if devices.on_accelerator() or images[0].ndim > 3 or not is_on_host(images, shared):
+        return run_whole(function, images, shared, **options)
     with np.errstate(all="ignore"), jax.core.eval_context():  # as XLA does, pass NaN on in silence
-        return formula(*images, *shared, **options)
+        return function(*images, *shared, **options)
 
 
 def in_turn(function: Callable[[Any], T], stacked: Any) -> T:
-    """`jax.lax.map`, for a NumPy array too."""
+    """`jax.lax.map`, which for a NumPy array takes two items at a time."""
     if isinstance(stacked, np.ndarray):
-        results: T = jax.tree.map(lambda *each: np.stack(each), *map(function, stacked))
+        done = devices.on_this_device(np.errstate(all="ignore")(function), stacked)
+        results: T = jax.tree.map(lambda *each: np.stack(each), *done)
     else:
         results = jax.lax.map(function, stacked)
     return results
@@ -56,7 +55,7 @@ def in_turn(function: Callable[[Any], T], stacked: Any) -> T:
 
 @cache
 def _program(function: Callable[..., T], *options: tuple[str, Hashable]) -> Callable[..., T]:
-    return jax.jit(partial(function, **dict(options)))
+    return programs.jit(partial(function, **dict(options)))
 
 
 def _padded(planes: np.ndarray, axis: int, margins: Any, mode: Any) -> np.ndarray:

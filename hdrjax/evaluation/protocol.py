@@ -64,12 +64,12 @@ METRICS = {
     "tone_mapped_ssim": Metric("Tone-mapped SSIM", "", 4, len(WINDOW), "operator"),
 }
 _FORMULAS = fidelity.FORMULAS | {
-    "hdrvdp2": lambda *pair, ppd: vdp2.qualities(*pair, ppd)[0],
-    "hdrvdp2_mos": lambda *pair, ppd: vdp2.qualities(*pair, ppd)[1],
+    "hdrvdp2": vdp2.quality,
+    "hdrvdp2_mos": vdp2.opinion,
     "hdrvdp3": vdp3.quality,
     "cvvdp": colour_video.of_still,
 }
-"""What `hdrjax.metrics` compiles for each size. Run in stages, all sizes share its programs."""
+"""Those of `hdrjax.metrics`, for one pair. Run in stages, all sizes share their programs."""
 USUAL_METRICS = ("pu21_psnr", "pu21_ssim", "highlight_error", "hdrvdp3")
 
 

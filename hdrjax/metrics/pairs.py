@@ -3,14 +3,14 @@
 from collections.abc import Callable, Hashable
 from typing import Any
 
-import jax.numpy as jnp
+import jax
 import numpy as np
 from jaxtyping import Array, Float
 
 from hdrjax.core.errors import InputError
 from hdrjax.core.executor import run_whole
 from hdrjax.core.shapes import as_array, with_channels
-from hdrjax.core.stages import namespace
+from hdrjax.core.stages import namespace, run_in_stages
 
 ImageArray = Float[Array, "height width channels"]
 Scores = Float[Array, "*batch"]
@@ -37,7 +37,8 @@ def as_pair(test: Any, reference: Any, smallest: int = 1) -> tuple[Any, Any]:
 
 def as_floats(image: Array) -> ImageArray:
     """One image, with an axis of channels. Integers keep their values."""
-    return jnp.atleast_3d(image).astype(jnp.float32)
+    floats: ImageArray = namespace(image).atleast_3d(image).astype(np.float32, copy=False)
+    return floats
 
 
 def _on_floats(
@@ -52,14 +53,18 @@ def each_pair(
     reference: Any,
     *shared: Any,
     smallest: int = 1,
+    in_stages: bool = False,
     **options: Any,
 ) -> Any:
     """`formula(test, reference, *shared, **options)` for each pair of two images or batches.
 
-    `formula` must be the same object from call to call. New `options` compile anew.
+    `formula` must be the same object from call to call. New `options` compile anew, and so does a
+    new size, unless the formula is run `in_stages`. That suits one which is slow to compile.
     """
     pair = as_pair(test, reference, smallest)
-    return run_whole(_on_floats, pair, shared, formula=formula, **options)
+    run = run_in_stages if in_stages else run_whole
+    results = run(_on_floats, pair, shared, formula=formula, **options)
+    return jax.tree.map(lambda x: x if isinstance(x, jax.Array) else jax.device_put(x), results)
 
 
 def nan_unless_finite(result: Array, *inputs: Array) -> Array:

@@ -1,5 +1,7 @@
 """HDR-VDP-2 (Mantiuk, Kim, Rempel and Heidrich, 2011; Narwaria et al., 2015)."""
 
+import math
+from functools import partial
 from typing import Any
 
 import jax
@@ -8,6 +10,7 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
 from hdrjax.colour.primaries import mix
+from hdrjax.core import programs
 from hdrjax.core.shapes import Plane, Scalar
 from hdrjax.core.stages import in_tiles, in_turn, namespace
 from hdrjax.core.statistics import power
@@ -46,6 +49,7 @@ EXCITATION = 10**0.544068
 """The exponent of a difference in the transducer."""
 PSYCHOMETRIC_SLOPE = 3.5
 SMALLEST = len(FOUR_ORIENTATIONS.low)
+_each_pair = partial(each_pair, smallest=SMALLEST, in_stages=True)
 
 
 def _response(retina: vision.ChannelsFirst) -> tuple[Plane, Plane]:
@@ -105,8 +109,8 @@ def _visible_bands(
     return visible, nan_unless_finite(xp.ones((), np.float32), bands[-1])
 
 
-def qualities(test: ImageArray, reference: ImageArray, ppd: Scalar) -> tuple[Scalar, Scalar]:
-    """Q and Q_MOS of one pair, in stages. They differ only in how they pool."""
+def _qualities(test: ImageArray, reference: ImageArray, ppd: Scalar) -> tuple[Scalar, Scalar]:
+    """Q and Q_MOS, which differ only in how they pool, and so share a program."""
     visible, validity = _visible_bands(test, reference, ppd)
     mask = vision.changed(test.transpose(2, 0, 1), reference.transpose(2, 0, 1))
     energies = [
@@ -117,7 +121,7 @@ def qualities(test: ImageArray, reference: ImageArray, ppd: Scalar) -> tuple[Sca
     return both
 
 
-@jax.jit
+@programs.jit
 def _pooled(energies: list[Array], pixels: list[int], validity: Scalar, ppd: Scalar) -> Any:
     roots = [power(energy, 0.5) / count for energy, count in zip(energies, pixels, strict=True)]
     errors = validity * jnp.concatenate(roots)
@@ -127,8 +131,18 @@ def _pooled(energies: list[Array], pixels: list[int], validity: Scalar, ppd: Sca
         for weights in (WEIGHTS_2_2_0, WEIGHTS_2_2_1)
     )
     pooled = jnp.mean(old * jnp.log(errors + LEAST_ERROR))
-    quality = 100 - jnp.sum(new * jnp.log1p(errors / LEAST_ERROR))
-    return quality, 100 * jax.nn.sigmoid(-3.455 * (pooled + 0.8886))
+    q = 100 - jnp.sum(new * jnp.log1p(errors / LEAST_ERROR))
+    return q, 100 * jax.nn.sigmoid(-3.455 * (pooled + 0.8886))
+
+
+def quality(test: ImageArray, reference: ImageArray, *, ppd: Scalar) -> Scalar:
+    """`hdrvdp2` of one pair, in stages."""
+    return _qualities(test, reference, ppd)[0]
+
+
+def opinion(test: ImageArray, reference: ImageArray, *, ppd: Scalar) -> Scalar:
+    """`hdrvdp2_mos` of one pair, in stages."""
+    return _qualities(test, reference, ppd)[1]
 
 
 def _detection(test: ImageArray, reference: ImageArray, ppd: Scalar) -> Plane:
@@ -137,7 +151,8 @@ def _detection(test: ImageArray, reference: ImageArray, ppd: Scalar) -> Plane:
         visible, FOUR_ORIENTATIONS, PSYCHOMETRIC_SLOPE / EXCITATION
     )
     pooled = contrast * (contrast.sum() / (contrast.max() + LEAST_ERROR))
-    return -jnp.expm1(np.log(0.5) * pooled) * validity
+    seen: Plane = -namespace(pooled).expm1(math.log(0.5) * pooled) * validity
+    return seen
 
 
 def hdrvdp2(test: ArrayLike, reference: ArrayLike, *, ppd: float = 30) -> Scores:
@@ -146,7 +161,7 @@ def hdrvdp2(test: ArrayLike, reference: ArrayLike, *, ppd: float = 30) -> Scores
     Images are linear Rec.709 or grey, in cd/m², seen at `ppd` pixels a degree. Only pixels that
     differ by over a thousandth count. The score jumps, with no derivative, where one crosses that.
     """
-    return each_pair(qualities, test, reference, vision.checked_ppd(ppd), smallest=SMALLEST)[0]
+    return _each_pair(_qualities, test, reference, vision.checked_ppd(ppd))[0]
 
 
 def hdrvdp2_mos(test: ArrayLike, reference: ArrayLike, *, ppd: float = 30) -> Scores:
@@ -154,7 +169,7 @@ def hdrvdp2_mos(test: ArrayLike, reference: ArrayLike, *, ppd: float = 30) -> Sc
 
     It takes what `hdrvdp2` takes, and jumps as it does. The two scales are not interchangeable.
     """
-    return each_pair(qualities, test, reference, vision.checked_ppd(ppd), smallest=SMALLEST)[1]
+    return _each_pair(_qualities, test, reference, vision.checked_ppd(ppd))[1]
 
 
 def hdrvdp2_map(
@@ -164,4 +179,4 @@ def hdrvdp2_map(
 
     It takes what `hdrvdp2` takes. Its largest value is the authors' `P_det`.
     """
-    return each_pair(_detection, test, reference, vision.checked_ppd(ppd), smallest=SMALLEST)
+    return _each_pair(_detection, test, reference, vision.checked_ppd(ppd))

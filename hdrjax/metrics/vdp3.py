@@ -1,13 +1,14 @@
 """HDR-VDP 3.0.7 (Mantiuk, Hammou and Hanji, 2023), for its observer aged 24."""
 
 import math
+from functools import partial
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
 from hdrjax.colour.primaries import mix
+from hdrjax.core import programs
 from hdrjax.core.filters import gaussian_taps, separable
 from hdrjax.core.shapes import Plane, Scalar
 from hdrjax.core.stages import in_tiles, in_turn, namespace
@@ -52,6 +53,7 @@ PSYCHOMETRIC_SLOPE = 10**0.34
 ADAPTATION_DEGREES, SUMMATION_DEGREES = 10**-0.781367, 10**-0.502280453708
 """The sigmas of the area that the eye adapts to, and of that over which probabilities add."""
 SMALLEST = len(ONE_ORIENTATION.low)
+_each_pair = partial(each_pair, smallest=SMALLEST, in_stages=True)
 
 
 def _narrow_blur(plane: Plane, *, sigma: float, mode: str) -> Plane:
@@ -96,7 +98,7 @@ def _sensitivity_map(log_luminance: Plane, cycles: float) -> Plane:
     return OBSERVER.sensitivity_map(cycles, log_luminance) / optics.optical_transfer(cycles)
 
 
-@jax.jit
+@programs.jit
 def _sensitivity(log_luminance: Scalar, cycles: Scalar) -> Scalar:
     return OBSERVER.sensitivity(cycles, log_luminance) / optics.optical_transfer(cycles)
 
@@ -151,7 +153,7 @@ def _counted(band: vision.Band, mask: Plane) -> vision.Band:
     return power(abs(band * mask), 0.8)
 
 
-@jax.jit
+@programs.jit
 def _jod(means: list[Scalar]) -> Scalar:
     error = power(jnp.stack(means), 1 / 0.8).mean()
     return 10 - 0.52 * power(jnp.log1p(np.exp(4) * error), 1.2812)
@@ -195,7 +197,7 @@ def hdrvdp3(test: ArrayLike, reference: ArrayLike, *, ppd: float = 30) -> Scores
     with no derivative, where a pixel's difference crosses a thousandth, and where another
     frequency becomes the strongest in the base band's difference.
     """
-    return each_pair(quality, test, reference, smallest=SMALLEST, ppd=vision.checked_ppd(ppd))
+    return _each_pair(quality, test, reference, ppd=vision.checked_ppd(ppd))
 
 
 def hdrvdp3_map(
@@ -205,4 +207,4 @@ def hdrvdp3_map(
 
     It takes what `hdrvdp3` takes. The task is the authors' "side-by-side".
     """
-    return each_pair(_map, test, reference, smallest=SMALLEST, ppd=vision.checked_ppd(ppd))
+    return _each_pair(_map, test, reference, ppd=vision.checked_ppd(ppd))

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from hdrjax import metrics
+from hdrjax.evaluation.protocol import METRICS, Aligned, Protocol
 
 (NOISY, *_), (SCENE, *_) = metric_cases.distortions(17, 18)
 STEP = 0.04
@@ -61,6 +62,22 @@ def test_the_gradient_equals_finite_differences(name):
     assert name == "tmqi" or (slope > 0) == (name == "pu21_mse")
 
 
+@pytest.mark.parametrize("name", [name for name in NAMES if name in METRICS])
+def test_evaluation_gives_the_same_score_and_compiles_nothing_for_a_new_size(name, caplog):
+    protocol = Protocol((name,), "gain", None, None, 30.0, "reinhard")
+
+    def score(*pair):
+        return protocol.score(Aligned(pair[1], *pair), with_map=False)[0][name]
+
+    assert score(NOISY, SCENE) == pytest.approx(with_gradient(name)(NOISY, SCENE)[0], rel=2e-5)
+    caplog.clear()
+    with jax.log_compiles():
+        score(*(np.pad(x, [(0, 2), (0, 5), (0, 0)], "edge") for x in (NOISY, SCENE)))
+    assert not caplog.records
+    for value in (np.nan, np.inf, -np.inf):
+        assert np.isnan(score(np.where(NOISY.max() == NOISY, value, NOISY), SCENE))
+
+
 @pytest.mark.parametrize("name", PERFECT)
 def test_identical_images_are_perfect_with_a_finite_gradient(name):
     score, gradient = with_gradient(name)(SCENE, SCENE)
@@ -82,6 +99,7 @@ def test_one_pixel_that_is_not_finite_gives_nan(name):
 def test_a_diverged_prediction_never_scores_well(name, gain):
     loss, wild = with_gradient(name), gain * NOISY[::-1]
     assert not loss(wild, SCENE)[0] >= loss(NOISY, SCENE)[0]
+    assert name == "cvvdp" or not getattr(metrics, name)(wild, SCENE) >= loss(NOISY, SCENE)[0]
 
 
 @pytest.mark.parametrize("level", [-1e4, -1, 0, 2e4, 1e9])

@@ -10,15 +10,17 @@ import numpy as np
 import pytest
 
 from hdrjax import metrics
-from hdrjax.metrics import vdp3
-from hdrjax.metrics.pairs import each_pair
 
 PAIRS = metric_cases.distortions(37, 42)
 ROWS, COLUMNS = [0, 9, 16, 25, 36], [0, 30, 20, 8, 41]
 
 
+def of_pairs(metric):
+    """`test_losses` checks that JAX arrays score as these do."""
+    return np.array([metric(*pair) for pair in zip(*PAIRS, strict=True)])
+
+
 def assert_map(probabilities, points, means, tolerance):
-    probabilities = np.asarray(probabilities)
     assert probabilities.shape == (3, 37, 42)
     np.testing.assert_allclose(probabilities[:2, ROWS, COLUMNS], points, atol=tolerance)
     np.testing.assert_allclose(probabilities.mean((1, 2)), means, atol=tolerance / 5)
@@ -26,17 +28,17 @@ def assert_map(probabilities, points, means, tolerance):
 
 def test_hdrvdp2():
     quality, opinion = [68.996463, 54.720394, 80.412987], [99.957082, 94.379048, 99.999169]
-    np.testing.assert_allclose(metrics.hdrvdp2(*PAIRS), quality, atol=1e-3, rtol=0)
-    np.testing.assert_allclose(metrics.hdrvdp2_mos(*PAIRS), opinion, atol=1e-3, rtol=0)
+    np.testing.assert_allclose(of_pairs(metrics.hdrvdp2), quality, atol=1e-3, rtol=0)
+    np.testing.assert_allclose(of_pairs(metrics.hdrvdp2_mos), opinion, atol=1e-3, rtol=0)
     points = [
         [0.292878, 0.038679, 0.024172, 0.022916, 0.015809],
         [0.024795, 0.712143, 0.888477, 0.008647, 0.000599],
     ]
-    assert_map(metrics.hdrvdp2_map(*PAIRS), points, [0.119495, 0.160540, 0.000049], 1e-3)
+    assert_map(of_pairs(metrics.hdrvdp2_map), points, [0.119495, 0.160540, 0.000049], 1e-3)
 
 
 def test_hdrvdp3():
-    quality, probabilities = each_pair(vdp3.quality_and_map, *PAIRS, ppd=30)
+    quality, probabilities = of_pairs(metrics.hdrvdp3), of_pairs(metrics.hdrvdp3_map)
     np.testing.assert_allclose(quality, [9.544993, 9.224009, 9.999508], atol=6e-5, rtol=0)
     points = [
         [0.020508, 0.078772, 0.076730, 0.064846, 0.020822],
