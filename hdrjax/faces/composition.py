@@ -9,12 +9,12 @@ from jaxtyping import Float, UInt16
 from tqdm.auto import tqdm
 
 from hdrjax.colour.on_host import linearise, luminance_of
-from hdrjax.core.errors import InputError
+from hdrjax.core.errors import InputError, unknown
 from hdrjax.faces.annotations import SIDES
 from hdrjax.faces.dataset import FaceImage, list_images, load_dataset
 from hdrjax.faces.scores import Boxes, as_boxes, shared_areas
 from hdrjax.files import tiff
-from hdrjax.files.disk import PathLike, atomic, refuse_existing
+from hdrjax.files.disk import PathLike, atomic, blaming, refuse_existing
 from hdrjax.files.formats import PHOTO_SUFFIXES
 from hdrjax.files.reading import read_hdr, read_photo
 from hdrjax.reports import tables
@@ -22,9 +22,17 @@ from hdrjax.reports import tables
 Plane = Float[np.ndarray, "height width"]
 FULL_WELL, READ_NOISE = 30_000, 1.0
 """In electrons, as in a scientific CMOS camera."""
-MARGIN = 0.45
+MARGIN = 0.35
 """How much of a portrait is kept around a face, in the box's sizes."""
 SIZES = (64, 8192)
+DIFFICULTIES = {"easy": (2, 6), "paper": (8, 13), "hard": (11, 15)}
+"""From how many to how many stops a face lies under the sensor's full well."""
+VIEW_LEVEL = 2.0**-2
+"""The least geometric mean of the view, as a share of the full well: daylight, seen from a room."""
+SILL_HEIGHT, SILL_LIGHT = 0.03, 2.0**-16
+"""The window's sill, in deep shadow, gives every image the paper's range of 32,768:1."""
+ROW = 2
+"""People stand in so many rows of so many places."""
 
 
 class PortraitFace(NamedTuple):
@@ -43,14 +51,17 @@ def _resample(plane: Plane, area: Float[np.ndarray, " 4"], width: int, height: i
 
 
 def _backdrop(panorama: Plane, size: int, rng: np.random.Generator) -> Plane:
-    """A view towards the brightest part near the horizon, with its highlights at 1."""
+    """A view towards the brightest part near the horizon, whose highlights reach 1."""
     height, width = panorama.shape
     side = min(height / 2, width)
     top = (height - side) * rng.uniform(0.3, 0.5)
     brightest = np.sqrt(panorama[int(top) : int(top + side) + 1]).sum(0).argmax()
     left = np.clip(brightest - side * rng.uniform(0.15, 0.85), 0, width - side)
     view = _resample(panorama, np.array([left, top, side, side]), size, size)
-    return view / (np.quantile(view, 0.9995) or 1)
+    if not view.max() > 0:
+        raise InputError("is black around its horizon")
+    lit = view[view > 0]
+    return view / min(np.quantile(lit, 0.9995), np.exp(np.log(lit).mean()) / VIEW_LEVEL)
 
 
 def _cut_out(person: PortraitFace, width: int, height: int) -> tuple[Plane, Plane]:
@@ -68,25 +79,28 @@ def _cut_out(person: PortraitFace, width: int, height: int) -> tuple[Plane, Plan
 
 
 def _scene(
-    backdrop: Plane, people: list[PortraitFace], rng: np.random.Generator
+    backdrop: Plane,
+    people: list[PortraitFace],
+    stops: tuple[float, float],
+    rng: np.random.Generator,
 ) -> tuple[UInt16[np.ndarray, "height width"], Boxes]:
-    """Stand the people side by side against the light, and expose a 16-bit sensor."""
-    light, size, boxes = backdrop.copy(), len(backdrop), []
-    slot = size // len(people)
-    for place, person in enumerate(people):
-        sides = person.box[2:] / max(person.box[2], person.box[3] / 2)
-        width, height = np.ceil(sides * min(slot, 0.4 * size) * rng.uniform(0.7, 0.98)).astype(int)
-        left, top = place * slot + rng.integers(slot - width + 1), rng.integers(size - height + 1)
+    """Stand the people before a window, and expose a 16-bit sensor."""
+    light, size, boxes = backdrop.clip(max=2), len(backdrop), []
+    light[-round(SILL_HEIGHT * size) :] = SILL_LIGHT
+    slot = size // ROW
+    for place, person in zip(rng.permutation(ROW**2), people, strict=False):
+        sides = np.ceil(person.box[2:] / person.box[2:].max() * slot * rng.uniform(0.85, 0.98))
+        width, height = sides.astype(int)
+        left, top = np.multiply(divmod(place, ROW), slot) + rng.integers(slot - sides + 1)
         head, opacity = _cut_out(person, width, height)
-        # A backlit face is 5 to 11 stops under the highlights, and brighter on one side.
-        lighting = np.exp2(np.linspace(-1, 1, width) * rng.uniform(-1.5, 1.5) - rng.uniform(5, 11))
+        sidelight = np.linspace(-1, 1, width) * rng.uniform(-1.5, 1.5)  # in stops
+        lighting = np.exp2(sidelight - rng.uniform(*stops))
         behind = light[top : top + height, left : left + width]
-        behind += opacity * (head * lighting - behind)
+        # Blended in light, the window would outshine all of the head's soft edge.
+        behind[...] = behind ** (1 - opacity) * (head * lighting) ** opacity
         face = np.array([width, height]) / (1 + 2 * MARGIN)
         boxes.append([*(np.array([left, top]) + MARGIN * face), *face])
-    electrons = rng.poisson(np.minimum(light, 2) * FULL_WELL) + rng.normal(
-        0, READ_NOISE, light.shape
-    )
+    electrons = rng.poisson(light * FULL_WELL) + rng.normal(0, READ_NOISE, light.shape)
     counts = np.clip(np.round(electrons * (65535 / FULL_WELL)), 0, 65535)
     return counts.astype(np.uint16), as_boxes(boxes).round(2)
 
@@ -98,11 +112,13 @@ def compose(
     *,
     count: int = 100,
     size: int = 1024,
+    difficulty: str = "paper",
+    people: int | None = None,
     seed: int = 0,
     boxes: PathLike | None = None,
     overwrite: bool = False,
 ) -> None:
-    """Write a data set of `count` grey 16-bit TIFFs, each with one to four faces, and `boxes.csv`.
+    """Write a data set of `count` grey 16-bit TIFFs of backlit faces, and `boxes.csv`.
 
     Args:
         portraits: A folder of ordinary photos, with boxes as `load_dataset` takes them.
@@ -110,6 +126,9 @@ def compose(
         out: The folder to write.
         count: How many images.
         size: Their side, in pixels.
+        difficulty: How dark the faces are. At `"paper"`, one 8-bit exposure loses many, as in the
+            paper's scenes. At `"easy"` it keeps most, and at `"hard"` noise hides some from all.
+        people: How many each image has. By default from one to four, at random.
         seed: The same seed gives the same images.
         boxes: The portraits' boxes, if they are not in their folder.
         overwrite: Whether files that exist may be replaced.
@@ -118,15 +137,19 @@ def compose(
         raise InputError(
             "count must be at least 1, seed at least 0, and size from {} to {}".format(*SIZES)
         )
+    if difficulty not in DIFFICULTIES:
+        raise unknown("difficulty", difficulty, DIFFICULTIES)
     # A neighbour's face in the cut-out would have no box.
-    people = [
+    heads = [
         PortraitFace(portrait, box)
         for portrait in load_dataset(portraits, boxes=boxes, suffixes=PHOTO_SUFFIXES)
         for box in portrait.faces
         if np.count_nonzero(shared_areas(_widened(box)[None], portrait.faces)) == 1
     ]
-    if not people:
+    if not heads:
         raise InputError(f"{portraits}: has no face that stands clear of the others")
+    if people is not None and not 1 <= people <= min(ROW**2, len(heads)):
+        raise InputError(f"people must be from 1 to {min(ROW**2, len(heads))}")
     places, out = list(list_images(Path(panoramas)).items()), Path(out)
     if out.resolve() in (Path(portraits).resolve(), Path(panoramas).resolve()):
         raise InputError(f"{out}: holds the inputs; choose another folder")
@@ -142,8 +165,10 @@ def compose(
     (out / "boxes.csv").unlink(missing_ok=True)  # else a kill would leave old boxes on new images
     for index, name in enumerate(tqdm(names, unit="image", disable=None)):
         rng, (scene, path) = np.random.default_rng([seed, index]), places[order[index % len(order)]]
-        chosen = [people[i] for i in rng.permutation(len(people))[: rng.integers(1, 5)]]
-        counts, faces = _scene(_backdrop(luminance_of(read_hdr(path)), size, rng), chosen, rng)
+        drawn = rng.permutation(len(heads))[: people or rng.integers(ROW**2) + 1]
+        with blaming(path):
+            backdrop = _backdrop(luminance_of(read_hdr(path)), size, rng)
+        counts, faces = _scene(backdrop, [heads[i] for i in drawn], DIFFICULTIES[difficulty], rng)
         with atomic(out / name) as file:
             tiff.write_tiff(file, counts)
         records += [

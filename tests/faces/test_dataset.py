@@ -1,6 +1,7 @@
 import contextlib
 import csv
 import json
+from functools import partial
 
 import images
 import numpy as np
@@ -10,8 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hdrjax
-from hdrjax.faces import inspect, load_dataset
+from hdrjax.faces import compose, inspect, load_dataset
 from hdrjax.faces.annotations import read_notes
+from hdrjax.faces.renderings import expose
 
 HEADER = "file,x,y,width,height\n"
 CLEAN = HEADER + "in/é.tif,1,2.5,10,12\nin/é.tif,20,3,8,9\nout/b.tif,0,0,5,6\n"
@@ -152,6 +154,8 @@ def test_composed_boxes_are_exact(command, tmp_path):
         3,
         "--size",
         400,
+        "--difficulty",
+        "easy",
     )
     assert [command(*job, "-o", tmp_path / out)[0] for out in "aba"] == [0, 0, 1]
     for image in load_dataset(tmp_path / "a"):
@@ -164,7 +168,34 @@ def test_composed_boxes_are_exact(command, tmp_path):
             across = counts[y + height // 2 - 4 :, x - 2 : x + width + 2][:8].mean(0)
             for line in (down, across):
                 assert min(line[3] / line[0], line[-4] / line[-1]) > 4
-            assert 0 < counts[y + 3 : y + height - 3, x + width // 2].std() < down[3] < 65535 / 16
+            assert 0 < counts[y + 3 : y + height - 3, x + width // 2].std() < down[3] < 65535 / 3
+
+
+@pytest.mark.parametrize("view", [images.scene(64, 128), np.ones((64, 128))])
+def test_composed_scenes_pass_the_filter_and_one_exposure_loses_their_faces(tmp_path, view):
+    for name in "abcd":
+        hdrjax.write_photo(tmp_path / f"people/{name}.png", np.full((40, 40), 200, np.uint8))
+    (tmp_path / "people/boxes.csv").write_text(
+        HEADER + "".join(f"{name}.png,12,10,16,20\n" for name in "abcd")
+    )
+    hdrjax.write_hdr(tmp_path / "places/hall.tif", view)
+    job = partial(compose, tmp_path / "people", tmp_path / "places", tmp_path / "out", size=64)
+
+    def exposed_faces(**options):
+        job(count=6, people=2, overwrite=True, **options)
+        for image in load_dataset(tmp_path / "out"):
+            counts = hdrjax.read_hdr(image.path)
+            assert inspect(counts).dynamic_range >= 32768
+            for x, y, width, height in image.faces.astype(int):
+                yield np.median(expose(counts)[y : y + height, x : x + width])
+
+    codes = [[*exposed_faces(**o)] for o in ({"difficulty": "easy"}, {}, {"difficulty": "hard"})]
+    easy, usual, hard = np.median(codes, 1)
+    assert np.shape(codes) == (3, 12)
+    assert hard < usual < 16 < 32 < easy
+    for options, cause in ({"difficulty": "harder"}, "'hard'"), ({"people": 5}, "1 to 4"):
+        with pytest.raises(hdrjax.InputError, match=cause):
+            job(**options)
 
 
 @given(
