@@ -4,14 +4,15 @@ import argparse
 import os
 from pathlib import Path
 
+from hdrjax.cli.batch import add_shard
 from hdrjax.cli.console import complain, say
 from hdrjax.cli.tonemap import add_scale
 from hdrjax.core.errors import InputError
 
 
-def shard(text: str) -> tuple[int, int]:
-    index, count = map(int, text.split("/"))
-    return index, count
+def threshold(text: str) -> tuple[str, float]:
+    name, score = text.split("=")
+    return name, float(score)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -48,6 +49,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="NAME[=WEIGHTS]",
         help="by default, all that need no weights",
     )
+    add(
+        "--thresholds",
+        type=threshold,
+        nargs="+",
+        action="extend",
+        metavar="NAME=SCORE",
+        help="the least score of a detector's boxes; by default its authors'",
+    )
+    add("--drop-unfound", action="store_true", help="leave out faces that no detector finds")
     add("--scene-column", metavar="NAME", help="by default scene or group, else the subfolder")
     add(
         "--least-range",
@@ -56,12 +66,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="RATIO",
         help="leave out narrower images; the paper uses 32768",
     )
-    add(
-        "--shard",
-        type=shard,
-        metavar="I/N",
-        help="do share I of N, from 0; then run without it to merge",
-    )
+    add_shard(benchmark, "then run without it to merge")
     add("--workers", type=int, help="threads (default: one for each core)")
     add_scale(benchmark)
 
@@ -70,6 +75,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("panoramas", metavar="PANORAMAS", type=Path, help="a folder of HDR files")
     add("--count", type=int, default=100, help="of images (default 100)")
     add("--size", type=int, default=1024, help="their side in pixels (default 1024)")
+    add("--difficulty", default="paper", help="easy, paper (default) or hard: how dark faces are")
+    add("--people", type=int, help="in each image (default: 1 to 4, at random)")
     add("--seed", type=int, default=0)
 
 
@@ -85,8 +92,10 @@ def _benchmark(options: argparse.Namespace) -> int:
         options.out,
         operators=[name for word in words for name in groups.get(word, [word])],
         detectors=None if options.detectors == ["all"] else options.detectors,
+        thresholds=dict(options.thresholds or ()),
         scale=options.scale,
         least_range=options.least_range,
+        drop_unfound=options.drop_unfound,
         shard=options.shard,
         workers=options.workers,
         overwrite=options.overwrite,
@@ -141,7 +150,8 @@ def _compose(options: argparse.Namespace) -> int:
     """Make a data set of backlit faces from portraits and HDR panoramas."""
     from hdrjax import faces
 
-    settings = {key: vars(options)[key] for key in ("count", "size", "seed", "boxes", "overwrite")}
+    names = ("count", "size", "difficulty", "people", "seed", "boxes", "overwrite")
+    settings = {name: vars(options)[name] for name in names}
     faces.compose(options.portraits, options.panoramas, options.out, **settings)
     say(f"{options.out}: {options.count} images and boxes.csv")
     return 0

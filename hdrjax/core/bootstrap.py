@@ -24,13 +24,18 @@ def interval(
     return np.take_along_axis(scores, np.stack([count // 40, count - 1 - count // 40]), 0)
 
 
+def sign_flips(units: int) -> Real[np.ndarray, "flips units"]:
+    """Choices of a sign for each unit. The first changes none, as what was observed is one too."""
+    if units <= EVERY_FLIP:
+        return np.array(list(itertools.product([1, -1], repeat=units)))
+    signs = np.random.default_rng(0).choice(np.int8([1, -1]), (2**EVERY_FLIP, units))
+    signs[0] = 1
+    return signs
+
+
 def p_value(differences: Float[np.ndarray, "units ..."]) -> Float[np.ndarray, "..."]:
     """How often their sum is as far from 0 if each row is as likely to have the other sign."""
-    if len(differences) <= EVERY_FLIP:
-        signs = np.array(list(itertools.product([1, -1], repeat=len(differences))))
-    else:
-        signs = np.random.default_rng(0).choice(np.int8([1, -1]), (2**EVERY_FLIP, len(differences)))
-        signs[0] = 1  # what was observed is one of the possible outcomes
+    signs = sign_flips(len(differences))
     finite = np.nan_to_num(differences, posinf=1e30, neginf=-1e30)
     sums = np.abs([np.tensordot(part, finite, 1) for part in np.split(signs, min(len(signs), 64))])
     return np.mean(sums >= sums[0, 0] * (1 - 1e-9), (0, 1))

@@ -6,10 +6,13 @@ from hdrjax.faces.detectors import DETECTORS, Detector, load_detector
 from hdrjax.faces.experiment import benchmark
 from hdrjax.faces.inspection import Inspection, inspect
 from hdrjax.faces.results import Results
-from hdrjax.faces.scores import Detections, accuracy, count
+from hdrjax.faces.scores import Curve, Detections, accuracy, count
+from hdrjax.faces.significance import Comparison
 
 __all__ = [
     "DETECTORS",
+    "Comparison",
+    "Curve",
     "Detections",
     "Detector",
     "FaceImage",

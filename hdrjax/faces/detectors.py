@@ -1,8 +1,9 @@
 """The one interface of face detectors, and those that hdrjax has."""
 
 import importlib
+import math
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from types import ModuleType
@@ -10,13 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdrjax import __version__
 from hdrjax.colour.on_host import as_rgb
 from hdrjax.core.errors import InputError, unknown
-from hdrjax.faces.scores import Detections, Picture, as_boxes
+from hdrjax.faces.scores import LEAST_CHANCE, Detect, Detections, Picture, as_boxes
+from hdrjax.faces.sources import code_digest
 from hdrjax.files.disk import PathLike, blaming, decoding, digest
 
-Detect = Callable[[Picture], Detections]
+LEAST_NEIGHBOURS, LEAST_MARGIN = 1, -1.0
+"""The lowest scores that are kept of a cascade, which groups no windows under it, and of HOG."""
 
 
 class Detector(NamedTuple):
@@ -24,12 +26,24 @@ class Detector(NamedTuple):
 
     `create` makes a function from a uint8 picture, grey or RGB, to `Detections`. Each thread calls
     it once, so the function need not be thread-safe. `settings` is text that changes whenever the
-    results would: stored work is reused only while it is the same.
+    results would: stored work is reused only while it is the same. A box that scores under
+    `threshold` counts only towards the curves of precision and recall.
     """
 
     name: str
     create: Callable[[], Detect]
     settings: str
+    threshold: float | None = None
+
+
+class Thresholded(NamedTuple):
+    """A detecting function with a threshold. The benchmark stores all that `unfiltered` finds."""
+
+    unfiltered: Detect
+    threshold: float
+
+    def __call__(self, picture: Picture) -> Detections:
+        return self.unfiltered(picture).reaching(self.threshold)
 
 
 def _viola_jones(cascade: str, _: None) -> Callable[[], Detect]:
@@ -45,7 +59,8 @@ def _viola_jones(cascade: str, _: None) -> Callable[[], Detect]:
 
         def detect(picture: Picture) -> Detections:
             grey = picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
-            return Detections(as_boxes(classifier.detectMultiScale(grey, 1.1, 3)))
+            boxes, windows = classifier.detectMultiScale2(grey, 1.1, LEAST_NEIGHBOURS)
+            return Detections(as_boxes(boxes), np.ravel(windows) - 1.0)
 
         return detect
 
@@ -60,7 +75,7 @@ def _mmod(_: None) -> Callable[[], Detect]:
 
     def detect(picture: Picture) -> Detections:
         with turn:
-            found, scores, _ = finder.run(np.array(picture, order="C"))
+            found, scores, _ = finder.run(np.array(picture, order="C"), 0, LEAST_MARGIN)
         boxes = [(box.left(), box.top(), box.width(), box.height()) for box in found]
         return Detections(as_boxes(boxes), np.array(scores))
 
@@ -71,7 +86,7 @@ def _yunet(path: Path) -> Callable[[], Detect]:
     import cv2
 
     def create() -> Detect:
-        network = cv2.FaceDetectorYN.create(str(path), "", (320, 320))
+        network = cv2.FaceDetectorYN.create(str(path), "", (320, 320), LEAST_CHANCE)
 
         def detect(picture: Picture) -> Detections:
             network.setInputSize((picture.shape[1], picture.shape[0]))
@@ -84,73 +99,119 @@ def _yunet(path: Path) -> Callable[[], Detect]:
     return create
 
 
-def _shared(module: str, loader: str, path: Path) -> Callable[[], Detect]:
+def _shared(module: str, path: Path) -> Callable[[], Detect]:
     """A detector that all threads can use at once."""
-    detect = getattr(importlib.import_module(f"hdrjax.faces.{module}"), loader)(path)
+    detect = importlib.import_module(module).load(path)
     return lambda: detect
 
 
 class _Kind(NamedTuple):
+    """`threshold` is the one that its authors use, and any within `limits` may be chosen."""
+
     load: Callable[..., Callable[[], Detect]]
     libraries: tuple[str, ...]
+    threshold: float
+    limits: tuple[float, float] = (LEAST_CHANCE, 1)
     weights: str = ""
+    module: str = __name__
 
 
-_ONNX = ("cv2", "onnxruntime")
+def _cascade(name: str) -> _Kind:
+    return _Kind(partial(_viola_jones, name), ("cv2",), 3, (LEAST_NEIGHBOURS, math.inf))
+
+
+def _network(name: str, libraries: tuple[str, ...], threshold: float, weights: str) -> _Kind:
+    module = f"hdrjax.faces.{name}"
+    return _Kind(partial(_shared, module), libraries, threshold, weights=weights, module=module)
+
+
+_FASTER_RCNN = _network("faster_rcnn", ("cv2", "onnx", "onnxruntime"), 0.5, "FILE.onnx")
 _KINDS = {
-    "vj_alt": _Kind(partial(_viola_jones, "alt"), ("cv2",)),
-    "vj_alt_tree": _Kind(partial(_viola_jones, "alt_tree"), ("cv2",)),
-    "vj_default": _Kind(partial(_viola_jones, "default"), ("cv2",)),
-    "mmod": _Kind(_mmod, ("dlib",)),
-    "frcnn_alexnet": _Kind(partial(_shared, "exported", "faster_rcnn"), _ONNX, "FILE.onnx"),
-    "frcnn_vgg16": _Kind(partial(_shared, "exported", "faster_rcnn"), _ONNX, "FILE.onnx"),
-    "mtcnn": _Kind(partial(_shared, "mtcnn", "load"), ("cv2", "joblib"), "FOLDER"),
-    "yolov3": _Kind(partial(_shared, "exported", "yolov3"), _ONNX, "FILE.onnx"),
-    "yunet": _Kind(_yunet, ("cv2",), "FILE.onnx"),
+    "vj_alt": _cascade("alt"),
+    "vj_alt_tree": _cascade("alt_tree"),
+    "vj_default": _cascade("default"),
+    "mmod": _Kind(_mmod, ("dlib",), 0, (LEAST_MARGIN, math.inf)),
+    "frcnn_alexnet": _FASTER_RCNN,
+    "frcnn_vgg16": _FASTER_RCNN,
+    "mtcnn": _network("mtcnn", ("cv2", "joblib"), 0.7, "FOLDER"),
+    "yolov3": _network("yolo", ("cv2", "onnxruntime"), 0.5, "FILE.weights"),
+    "yunet": _Kind(_yunet, ("cv2",), 0.9, weights="FILE.onnx"),
 }
 DETECTORS = tuple(_KINDS)
 """The names that `load_detector` takes."""
 
 
-def load_detector(name: str, weights: PathLike | None = None) -> Detector:
-    """One of `DETECTORS`. If it is not available, the refusal says what to install or to pass."""
+def _files_of(weights: Path) -> list[Path]:
+    """All that a detector may read: a folder's networks, or a file and what lies beside it."""
+    if weights.is_dir():
+        return sorted(weights.glob("?net.*"))
+    beside = weights.with_suffix(".cfg"), weights.with_name(f"{weights.name}.data")
+    return [weights, *filter(Path.exists, beside)]
+
+
+def load_detector(
+    name: str, weights: PathLike | None = None, *, threshold: float | None = None
+) -> Detector:
+    """One of `DETECTORS`. If it is not available, the refusal says what to install or to pass.
+
+    It gives the boxes whose score is at least `threshold`, by default that of its authors.
+
+    >>> detect = load_detector("vj_alt", threshold=5).create()
+    >>> detect(np.zeros((48, 48), np.uint8)).boxes.shape
+    (0, 4)
+    """
     if name not in _KINDS:
         raise unknown("detector", name, _KINDS)
     kind, path = _KINDS[name], Path(weights).expanduser() if weights else None
+    threshold = kind.threshold if threshold is None else threshold
     with blaming(name):
         if bool(path) != bool(kind.weights):
             raise InputError(
                 "takes no weights" if path else f"needs weights; pass {name}={kind.weights}"
             )
+        if not kind.limits[0] <= threshold <= kind.limits[1]:
+            raise InputError("its threshold must be from {:g} to {:g}".format(*kind.limits))
         try:
             settings = [importlib.import_module(library).__version__ for library in kind.libraries]
         except ImportError as error:
             raise InputError(f"needs {error.name}; install hdrjax's `faces` extra") from None
-        if not path:
-            return Detector(name, kind.load(None), " ".join([__version__, *settings]))
-        files = sorted(path.glob("?net.*")) if path.is_dir() else [path]
-        settings += map(digest, files)
-        with blaming(path), decoding():
-            create = kind.load(path)
-            create()(np.zeros((64, 64), np.uint8))  # a wrong file fails now, not hours later
-    return Detector(name, create, " ".join([__version__, *settings]))
+        settings.append(code_digest(__name__, kind.module))
+        if path:
+            settings += map(digest, _files_of(path))
+            with blaming(path), decoding():
+                create = kind.load(path)
+                create()(np.zeros((64, 64), np.uint8))  # a wrong file fails now, not hours later
+        else:
+            create = kind.load(None)
+    return Detector(name, lambda: Thresholded(create(), threshold), " ".join(settings), threshold)
 
 
-def choose(requests: Iterable[str | Detector] | None) -> tuple[list[Detector], list[str]]:
+def choose(
+    requests: Iterable[str | Detector] | None, thresholds: Mapping[str, float] | None = None
+) -> tuple[list[Detector], list[str]]:
     """Load detectors written as `NAME` or `NAME=WEIGHTS`, and say why each other one did not run.
 
     With no requests, those that are available are loaded.
     """
-    chosen, problems = [], []
+    chosen, problems, thresholds = [], [], thresholds or {}
     for request in DETECTORS if requests is None else requests:
         try:
+            if isinstance(request, str):
+                name, _, weights = request.partition("=")
+                request = load_detector(name, weights, threshold=thresholds.get(name))
             chosen.append(
-                load_detector(*request.split("=", 1)) if isinstance(request, str) else request
+                request._replace(threshold=thresholds.get(request.name, request.threshold))
             )
         except InputError as error:
             problems.append(str(error))
+    names = [detector.name for detector in chosen]
     if not chosen or (problems and requests is not None):
         raise InputError("; ".join(problems) or "name at least one detector")
-    if len({detector.name for detector in chosen}) < len(chosen):
+    if len({*names}) < len(names):
         raise InputError("two detectors have one name")
+    for name, threshold in thresholds.items():
+        if name not in names or not math.isfinite(threshold):
+            own = [problem for problem in problems if problem.startswith(f"{name}: ")]
+            wanted = f"{name}={threshold}: a threshold is a number for one of {', '.join(names)}"
+            raise InputError(own[0] if own else wanted)
     return chosen, problems

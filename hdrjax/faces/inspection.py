@@ -7,11 +7,14 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from hdrjax.colour.on_host import luminance_of
+from hdrjax.faces.scores import Boxes, corners
 from hdrjax.reports import sheets
 
 WIDE = 32_768
 """The least dynamic range that the paper keeps."""
 BINS, PANEL = 256, 384
+DARKEST_STOPS = 31
+"""A face that is black counts as so far under the peak."""
 
 
 class Inspection(NamedTuple):
@@ -28,6 +31,9 @@ def inspect(image: Float[np.ndarray, "height width *channels"]) -> Inspection:
 
     The range is the peak over the black level, which is the 0.1th percentile, so that a dead pixel
     does not set it. That is at least one count, or in floats the least value above 0.
+
+    >>> inspect(np.array([[0, 0], [40, 65535]])).dynamic_range
+    65535
     """
     image = np.asarray(image, np.float32)
     light = luminance_of(image)
@@ -38,6 +44,17 @@ def inspect(image: Float[np.ndarray, "height width *channels"]) -> Inspection:
     return Inspection(
         round(peak / black), light >= np.float64((WIDE - 0.5) * black), histogram, peak
     )
+
+
+def darkness(
+    image: Float[np.ndarray, "height width *channels"], faces: Boxes
+) -> Float[np.ndarray, " faces"]:
+    """How many stops the median of each box lies under the image's peak."""
+    light, (near, far) = luminance_of(image), corners(faces)
+    near = near.astype(int).clip(0, np.subtract(light.shape[::-1], 1))
+    ends = np.hstack([near, np.maximum(np.ceil(far).astype(int), near + 1)])
+    medians = np.array([np.median(light[y:bottom, x:right]) for x, y, right, bottom in ends], float)
+    return 0 - np.log2(np.maximum(medians / (light.max() or 1), 2.0**-DARKEST_STOPS))
 
 
 def shares(ranges: Sequence[int]) -> str:

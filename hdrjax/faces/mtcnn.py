@@ -13,18 +13,27 @@ from jaxtyping import Array, Float, Int
 
 from hdrjax.core.errors import InputError
 from hdrjax.faces.mtcnn_networks import STAGES, parameters
-from hdrjax.faces.scores import Boxes, Detections, Picture, corners, shared_areas
+from hdrjax.faces.scores import (
+    LEAST_CHANCE,
+    Boxes,
+    Detect,
+    Detections,
+    Picture,
+    corners,
+    shared_areas,
+)
 from hdrjax.faces.suppression import survivors
 
 SMALLEST_FACE, PYRAMID_STEP = 20, 0.709
-THRESHOLDS = {"pnet": 0.6, "rnet": 0.7, "onet": 0.7}
+THRESHOLDS = {"pnet": 0.6, "rnet": 0.7, "onet": LEAST_CHANCE}
+"""The last network gives the scores, to which the detector's own threshold applies."""
 BATCHES = {"rnet": 32, "onet": 4}
 STRIP, RUN, RIM = 96, 256, 10
 """The pyramid is cut into overlapping strips, laid end to end and read a run of rows at a time."""
 
 Sums = Int[np.ndarray, "height+1 width+1 channels"]
 """An integral image. It may wrap around, because the sum of a cell does not."""
-Network = Callable[[np.ndarray], Array]
+Network = Callable[[np.ndarray | Array], Array]
 
 
 def _cells(start: np.ndarray, length: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -140,10 +149,14 @@ def _read(folder: Path, name: str) -> list[np.ndarray]:
     raise InputError(f"has no {name}.npz or {name}.lz4")
 
 
-def load(folder: Path) -> Callable[[Picture], Detections]:
-    """The detector, from a folder with the arrays of `pnet`, `rnet` and `onet`."""
+def load_networks(folder: Path) -> dict[str, Network]:
+    """`pnet`, `rnet` and `onet`, from a folder with their arrays. They are differentiable."""
     weights = {name: jax.device_put(parameters(name, _read(folder, name))) for name in STAGES}
-    networks = {name: partial(_run, name, weights[name]) for name in STAGES}
+    return {name: partial(_run, name, weights[name]) for name in STAGES}
+
+
+def load(folder: Path) -> Detect:
+    networks = load_networks(folder)
 
     def detect(picture: Picture) -> Detections:
         sums = np.atleast_3d(cv2.integral(np.ascontiguousarray(picture), sdepth=cv2.CV_32S))

@@ -4,16 +4,17 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import NamedTuple
 
-import jax
 import numpy as np
 
-from hdrjax import __version__, api, tonemap
+from hdrjax import api, tonemap
 from hdrjax.colour.image import Image
 from hdrjax.colour.on_host import Pixels, display, luminance_of, to_8_bits
 from hdrjax.core.errors import InputError
 from hdrjax.faces.scores import Picture
+from hdrjax.faces.sources import code_digest, program_digest
+from hdrjax.files import reading
 from hdrjax.files.disk import digest
-from hdrjax.tonemap import catalogue
+from hdrjax.tonemap import catalogue, mapping
 
 EXPOSURE, RECONSTRUCTED = "8-bit exposure", "8-bit exposure + hdrjax + reinhard"
 Operators = Iterable[str] | Mapping[str, catalogue.Choice]
@@ -44,6 +45,19 @@ def _reconstruct(scene: Image) -> Picture:
     return _tone_map("reinhard", "auto", Image(restored, transfer="linear"))
 
 
+def _code_of(operator: catalogue.Choice) -> str:
+    """Text that changes with an operator, or with the code that reads an image and runs it."""
+    record, _ = catalogue.find(operator)
+    own = (record.decide or record.apply).__module__ if isinstance(operator, str) else __name__
+    # Both lists import every operator, and this module the whole reconstruction.
+    lists = (__name__, tonemap.__name__, catalogue.__name__)
+    code = code_digest(own, mapping.__name__, reading.__name__, *lists, without=lists)
+    if isinstance(operator, str):
+        return f"{code} {operator}"
+    mapper = partial(tonemap.tone_map, operator=operator)
+    return f"{code} {program_digest(mapper, np.ones((64, 64, 3), np.float32))}"
+
+
 def choose(operators: Operators | None, scale: float | str | None) -> list[Rendering]:
     """The operators, by default all, and then the two rows that start from one exposure."""
     operators = tonemap.OPERATORS.keys() if operators is None else operators
@@ -51,21 +65,17 @@ def choose(operators: Operators | None, scale: float | str | None) -> list[Rende
         operators = {tonemap.label(name): name for name in operators}
     if operators.keys() & {EXPOSURE, RECONSTRUCTED}:
         raise InputError(f"{EXPOSURE!r} and {RECONSTRUCTED!r} name the benchmark's own rows")
-    rows = []
-    for name, operator in operators.items():
-        code = str(operator)
-        catalogue.find(operator)
-        if not isinstance(operator, str):  # its program shows every value that it closes over
-            code = (
-                jax.jit(partial(tonemap.tone_map, operator=operator))
-                .lower(np.ones((64, 64, 3), np.float32))
-                .as_text()
-            )
-        rows.append(
-            Rendering(name, partial(_tone_map, operator, scale), f"{__version__} {scale} {code}")
-        )
+    rows = [
+        Rendering(name, partial(_tone_map, operator, scale), f"{scale} {_code_of(operator)}")
+        for name, operator in operators.items()
+    ]
+    exposing = code_digest(__name__, reading.__name__, without=[__name__])
     return [
         *rows,
-        Rendering(EXPOSURE, lambda scene: expose(scene.pixels), __version__),
-        Rendering(RECONSTRUCTED, _reconstruct, f"{__version__} {digest(api.SHIPPED_WEIGHTS)}"),
+        Rendering(EXPOSURE, lambda scene: expose(scene.pixels), exposing),
+        Rendering(
+            RECONSTRUCTED,
+            _reconstruct,
+            f"{exposing} {code_digest(__name__)} {digest(api.SHIPPED_WEIGHTS)}",
+        ),
     ]

@@ -1,12 +1,10 @@
 """From boxes to the paper's counts, and from counts to scores."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float, Int, Real, UInt8
-
-from hdrjax.core import bootstrap
 
 Boxes = Float[np.ndarray, "boxes 4"]
 """The x and y of the top left corner, the width and the height, in pixels from 0."""
@@ -15,6 +13,8 @@ Counts = Int[np.ndarray, "*runs 4"]
 """TP, FP, FN and TN."""
 Picture = UInt8[np.ndarray, "height width *channels"]
 OVERLAP = 0.5
+LEAST_CHANCE = 0.05
+"""A network's boxes are kept down to this score, as is usual for average precision."""
 
 
 class Detections(NamedTuple):
@@ -22,6 +22,35 @@ class Detections(NamedTuple):
 
     boxes: Boxes
     scores: Float[np.ndarray, " boxes"] | None = None
+
+    def reach(self, threshold: float | None) -> Bool[np.ndarray, " boxes"]:
+        """Which have a score of at least `threshold`. With none, or with no scores, all do."""
+        if threshold is None or self.scores is None:
+            return np.ones(len(self.boxes), bool)
+        return np.asarray(self.scores) >= threshold
+
+    def reaching(self, threshold: float | None) -> "Detections":
+        """Only those that `reach` it."""
+        kept = self.reach(threshold)
+        scores = None if self.scores is None else np.asarray(self.scores)[kept]
+        return Detections(as_boxes(self.boxes)[kept], scores)
+
+
+class Curve(NamedTuple):
+    """Precision and recall in percent, at each threshold from the highest score to the lowest."""
+
+    thresholds: Float[np.ndarray, " points"]
+    precision: Float[np.ndarray, " points"]
+    recall: Float[np.ndarray, " points"]
+
+    @property
+    def average_precision(self) -> float:
+        """The area under the curve's envelope, in percent, as in Pascal VOC 2010."""
+        envelope = np.maximum.accumulate(self.precision[::-1])[::-1]
+        return float(envelope @ np.diff(self.recall, prepend=0) / 100)
+
+
+Detect = Callable[[Picture], Detections]
 
 
 def as_boxes(boxes: object) -> Boxes:
@@ -51,7 +80,8 @@ def match(found: Detections, faces: Boxes, overlap: float = OVERLAP) -> Int[np.n
     closeness = overlaps(as_boxes(found.boxes), as_boxes(faces))
     priority = closeness.max(1, initial=0) if found.scores is None else np.asarray(found.scores)
     hits = np.full(len(closeness), -1)
-    for box in np.argsort(-priority, stable=True):
+    order = np.argsort(-priority, stable=True)
+    for box in order[(closeness[order] > overlap).any(1)]:
         if closeness[box].max(initial=0) > overlap:
             hits[box] = closeness[box].argmax()
             closeness[:, hits[box]] = 0
@@ -65,7 +95,11 @@ def tally(hits: Int[np.ndarray, " boxes"], faces: int) -> Int[np.ndarray, " 4"]:
 
 
 def count(found: Detections, faces: Boxes, *, overlap: float = OVERLAP) -> Int[np.ndarray, " 4"]:
-    """One image's TP, FP, FN and TN. A TN is an image with no face in which none is found."""
+    """One image's TP, FP, FN and TN. A TN is an image with no face in which none is found.
+
+    >>> count(Detections([[0, 0, 10, 12], [50, 0, 9, 9]]), [[0, 0, 10, 10]]).tolist()
+    [1, 1, 0, 0]
+    """
     return tally(match(found, faces, overlap), len(faces))
 
 
@@ -75,14 +109,13 @@ def percent(part: Real[np.ndarray, "*runs"], whole: Real[np.ndarray, "*runs"]) -
 
 
 def accuracy(counts: Counts) -> Float[np.ndarray, "*runs"]:
-    """The paper's (TP + TN) / (TP + FP + FN + TN), in percent, from counts on the last axis."""
+    """The paper's (TP + TN) / (TP + FP + FN + TN), in percent, from counts on the last axis.
+
+    >>> float(accuracy([3, 1, 1, 0]))
+    60.0
+    """
     counts = np.asarray(counts)
     return percent(counts[..., 0] + counts[..., 3], counts.sum(-1))
-
-
-def interval(counts: Int[np.ndarray, "images *runs 4"]) -> Float[np.ndarray, "2 *runs"]:
-    """The 95% interval of the pooled accuracy, from seeded resamples of the images."""
-    return bootstrap.interval(counts, accuracy)
 
 
 def scene_averages(
@@ -92,18 +125,15 @@ def scene_averages(
     return np.stack([np.average(accuracies, 0, images), accuracies.mean(0)])
 
 
-def average_precision(
+def curve(
     scores: Float[np.ndarray, " boxes"], hits: Bool[np.ndarray, " boxes"], faces: int
-) -> float:
-    """The area under the envelope of precision over recall, in percent, as in Pascal VOC 2010.
-
-    Boxes of equal score enter together, so their order does not matter.
-    """
-    _, level = np.unique(-scores, return_inverse=True)
-    right = np.bincount(level, hits)
-    precision = right.cumsum() / np.bincount(level).cumsum()
-    envelope = np.maximum.accumulate(precision[::-1])[::-1]
-    return float(100 * envelope @ right / faces) if faces else np.nan
+) -> Curve:
+    """From the boxes of all images. Those of equal score enter together, so order is no matter."""
+    negated, level = np.unique(-scores, return_inverse=True)
+    right = np.bincount(level, hits).cumsum()
+    return Curve(
+        0 - negated, percent(right, np.bincount(level).cumsum()), 100 * right / max(faces, 1)
+    )
 
 
 def rank_correlation(first: Float[np.ndarray, " n"], second: Float[np.ndarray, " n"]) -> float:

@@ -10,7 +10,7 @@ import operator
 import sys
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,10 +23,10 @@ from hdrjax.colour.image import Image
 from hdrjax.core.errors import InputError
 from hdrjax.core.threads import in_threads
 from hdrjax.faces.dataset import FaceImage
-from hdrjax.faces.detectors import Detect, Detector
+from hdrjax.faces.detectors import Detector, Thresholded
 from hdrjax.faces.renderings import Rendering
-from hdrjax.faces.scores import Detections, Picture, as_boxes
-from hdrjax.files.disk import blaming, digest, read_text, write_text
+from hdrjax.faces.scores import Detect, Detections, Picture, as_boxes
+from hdrjax.files.disk import blaming, digest, write_text
 from hdrjax.files.reading import read_rec709
 from hdrjax.reports import pages
 
@@ -43,6 +43,8 @@ class Record(NamedTuple):
 
     def detections(self, detector: Detector) -> Detections:
         boxes, scores = self.found[key_of(detector)]
+        if boxes and scores is None and detector.threshold is not None:
+            raise InputError(f"{detector.name}: gives no scores, so it can have no threshold")
         return Detections(as_boxes(boxes), None if scores is None else np.array(scores))
 
 
@@ -61,9 +63,11 @@ class Work:
         return self.folder / self.content_of(image.path) / f"{key_of(rendering)}.json"
 
     def read(self, image: FaceImage, rendering: Rendering) -> Record:
+        """A file that a crash or a copy left empty or cut short is work still to do."""
         path = self.path(image, rendering)
-        with blaming(path, json.JSONDecodeError):
-            return Record(**json.loads(read_text(path))) if path.exists() else Record([], [], {})
+        with blaming(path), suppress(FileNotFoundError, TypeError, ValueError):
+            return Record(**json.loads(path.read_bytes()))
+        return Record([], [], {})
 
 
 def _crop(picture: Picture, box: np.ndarray) -> str:
@@ -111,7 +115,8 @@ def run(
 
     def function_of(detector: Detector) -> Detect:
         if detector.name not in vars(own):
-            vars(own)[detector.name] = detector.create()
+            made = detector.create()
+            vars(own)[detector.name] = made.unfiltered if isinstance(made, Thresholded) else made
         return vars(own)[detector.name]
 
     def complete(image: FaceImage, scene: Image, rendering: Rendering) -> None:
