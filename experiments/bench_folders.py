@@ -11,9 +11,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import imagecodecs
 import numpy as np
-from bench_reconstruct import SAMPLE
+from bench_reconstruct import grainy_photo
 from PIL import Image
 from timing import once, print_hardware, print_header, print_row
 
@@ -23,20 +22,16 @@ from hdrjax.files.exr import write_exr
 
 
 def make_photos(folder: Path, sizes: Sequence[tuple[int, int]]) -> Path:
-    """The sample, enlarged and given a camera's grain."""
     for index, size in enumerate(sizes):
         if index and size == sizes[0]:
             shutil.copy(folder / "0.jpg", folder / f"{index}.jpg")
-            continue
-        photo = np.asarray(Image.open(SAMPLE).resize(size)).astype(np.int16)
-        photo += np.random.default_rng(0).integers(-4, 5, (*photo.shape[:2], 1), np.int8)
-        hdrjax.write_photo(folder / f"{index}.jpg", photo.clip(0, 255).astype(np.uint8))
+        else:
+            hdrjax.write_photo(folder / f"{index}.jpg", grainy_photo(size))
     return folder
 
 
 def command(cache: Path, *arguments: object) -> tuple[float, float]:
     """The seconds and the peak GiB of one run."""
-    # `timing` imports JAX, which must not happen before the command has set up its cache.
     code = "import hdrjax.cli as c; s = c.main(); import timing; print(timing.peak_gib()); exit(s)"
     line, start = (
         [sys.executable, "-c", code, *map(str, arguments), "--overwrite"],
@@ -69,19 +64,14 @@ def mixed_sizes(folder: Path) -> None:
         print_row([f"`{job}`", one, mixed, mixed / one])
 
 
-def codecs_alone(path: Path, suffix: str) -> Callable[[int], None]:
+def codecs_alone(path: Path) -> Callable[[int], None]:
     """Decode a photo, and encode and store a result that is ready in the codec's own types."""
-    photo = hdrjax.read_photo(path)
-    half = np.float16(hdrjax.reconstruct(photo))
-    rgba, base = (np.dstack([x, np.full_like(x[..., 0], a)]) for x, a in ((half, 1), (photo, 255)))
+    half = np.float16(hdrjax.reconstruct(hdrjax.read_photo(path)))
 
     def job(index: int) -> None:
         np.asarray(Image.open(path))
         with path.with_name(f"{index}.out").open("wb") as file:
-            if suffix == "exr":
-                write_exr(file, half)
-            else:
-                file.write(imagecodecs.ultrahdr_encode(rgba, 95, sdr=base, gamut="bt_709"))
+            write_exr(file, half)
 
     return job
 
@@ -95,14 +85,15 @@ def throughput(folder: Path, count: int = 20) -> None:
         "Ratio",
         "Ratio without the start",
     )
-    for suffix in ("exr", "jpg"):
-        job = (folder / "cache", "reconstruct", "--format", suffix, "-o", folder / suffix)
-        tiny = make_photos(folder / "tiny", [(64, 64)])
-        start = min(command(*job, tiny)[0] for _ in range(2))
-        ours, convert = command(*job, photos)[0], codecs_alone(photos / "0.jpg", suffix)
-        with ThreadPoolExecutor(cores() + 1) as pool:
-            floor = once(lambda convert=convert: list(pool.map(convert, range(count))))
-        print_row([suffix, count / ours, count / floor, ours / floor, (ours - start) / floor])
+    job, tiny = (folder / "cache", "reconstruct"), make_photos(folder / "tiny", [(640, 480)])
+    start = min(command(*job, tiny, "-o", folder / "exr")[0] for _ in range(3))
+    convert, times = codecs_alone(photos / "0.jpg"), []
+    with ThreadPoolExecutor(cores() + 1) as pool:
+        for _ in range(3):
+            ours = command(*job, photos, "-o", folder / "exr")[0]
+            times.append((ours, once(lambda: list(pool.map(convert, range(count))))))
+    ours, floor = np.median(times, 0)
+    print_row(["EXR", count / ours, count / floor, ours / floor, (ours - start) / floor])
 
 
 def large_photos(folder: Path) -> None:

@@ -1,6 +1,7 @@
 """Workarounds for XLA on a CPU. Code that is compiled for any other platform has none of them."""
 
 import math
+import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeVar
@@ -128,3 +129,10 @@ def prepare_to_load(program: bytes) -> None:
     """JAX finds LAPACK only as it lowers a call to it. A stored program's call would crash."""
     if b"lapack_" in program:
         jax.jit(jnp.linalg.inv).lower(np.eye(2))
+
+
+def options_for_a_long_program(device: Any) -> dict[str, Any]:
+    """LLVM's last level of optimisation adds a third to compiling, for no gain on small arrays."""
+    level = "xla_backend_optimization_level"
+    is_free = device.platform == "cpu" and level not in os.environ.get("XLA_FLAGS", "")
+    return {level: 2} if is_free else {}

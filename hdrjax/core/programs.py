@@ -21,7 +21,7 @@ import jax
 from jax.experimental import serialize_executable
 
 from hdrjax.core import devices
-from hdrjax.core.cpu import prepare_to_load
+from hdrjax.core.cpu import options_for_a_long_program, prepare_to_load
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -89,15 +89,17 @@ def _kind(leaf: Any, device: Any) -> Hashable | None:
 
 
 class _Jitted:
-    def __init__(self, function: Callable[..., Any], static_names: Sequence[str]) -> None:
+    def __init__(
+        self, function: Callable[..., Any], static_names: Sequence[str], is_long: bool
+    ) -> None:
         functools.update_wrapper(self, function)
-        self._function, self._static_names = function, static_names
+        self._function, self._static_names, self._is_long = function, static_names, is_long
         self._plain = jax.jit(function, static_argnames=static_names)
         self._programs: dict[Hashable, Callable[..., Any] | None] = {}
         self._loading = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Jitted, (self._function, self._static_names)
+        return _Jitted, (self._function, self._static_names, self._is_long)
 
     def __get__(self, instance: Any, _: Any = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
@@ -156,7 +158,8 @@ class _Jitted:
         # What comes from JAX's cache loses its code when it is serialised again. With a name that
         # is new, nothing can come from there.
         program.__name__ = f"stored_{uuid.uuid4().hex}"
-        compiled = jax.jit(program).lower(*leaves).compile()
+        options = options_for_a_long_program(device) if self._is_long else None
+        compiled = jax.jit(program).lower(*leaves).compile(options)
         needed: dict[str, Any] = {}
         with suppress(pickle.PicklingError, NotImplementedError, ValueError):  # not on all backends
             content = _pickled(serialize_executable.serialize(compiled), needed)
@@ -165,11 +168,12 @@ class _Jitted:
         return compiled
 
 
-def jit(function: F, *, static_argnames: str | Sequence[str] = ()) -> F:
+def jit(function: F, *, static_argnames: str | Sequence[str] = (), is_long: bool = False) -> F:
     """`jax.jit`, whose programs go to the store if there is one.
 
     Calls under a transformation or over a mesh, and those with a lambda or a closure among their
-    static parts, are left to JAX.
+    static parts, are left to JAX. `is_long` is for many steps on small arrays, where compiling is
+    what takes time.
     """
     names = (static_argnames,) if isinstance(static_argnames, str) else tuple(static_argnames)
-    return cast(F, _Jitted(function, names))
+    return cast(F, _Jitted(function, names, is_long))

@@ -164,7 +164,7 @@ class DefaultModel(Model):
     def decide(self, photo: Photo, response: Response = "estimate") -> GainDecision:
         return self._decide_on(*self._glimpse(photo), static_if_named(response))
 
-    @programs.jit
+    @partial(programs.jit, is_long=True)
     def _decide_on(self, pixels: Photo, picture: Any, response: Response) -> GainDecision:
         samples = as_samples(pixels, self.method.view)
         curves = self._curves(samples, response)
