@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
 from hdrjax.colour.image import Image, scale_to_use
-from hdrjax.core import executor
+from hdrjax.core import devices, executor
 from hdrjax.core.cpu import as_device_floats
 from hdrjax.core.errors import InputError
 from hdrjax.core.limits import Positive, build
@@ -29,7 +29,7 @@ def _images(pixels: Any, operator: Operator) -> executor.Images:
     images = with_channels(pixels, "the image")
     if not isinstance(images, np.ndarray):
         return images
-    if images.ndim == 3 and operator.decide:
+    if images.ndim == 3 and operator.decide and not devices.on_accelerator():
         return np.ascontiguousarray(images, np.float32)
     return as_device_floats(images)
 
@@ -49,15 +49,13 @@ def _for_each_image(
     if not isinstance(scale, str | jax.Array):
         scale = build(Positive, float(scale), "scale")
     arrays = {name: x for name, x in options.items() if isinstance(x, jax.Array | np.ndarray)}
-    return executor.each_image(
-        function,
-        _images(taken.light, operator),
-        None if isinstance(scale, str) else scale,
-        arrays,
-        operator=operator,
-        panorama=taken.is_panorama,
-        options=tuple(sorted((name, x) for name, x in options.items() if name not in arrays)),
-    )
+    shared = (None if isinstance(scale, str) else scale, arrays)
+    fixed = tuple(sorted((name, x) for name, x in options.items() if name not in arrays))
+    settings: Any = {"operator": operator, "panorama": taken.is_panorama, "options": fixed}
+    light = with_channels(taken.light, "the image")
+    if isinstance(light, np.ndarray) and light.ndim > 3 and devices.has_room_to_overlap():
+        return executor.run_whole(function, (np.asarray(light, np.float32),), shared, **settings)
+    return executor.each_image(function, _images(light, operator), *shared, **settings)
 
 
 def _decide_and_apply(image: Any, *arguments: Any, **settings: Any) -> Any:
