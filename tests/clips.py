@@ -63,12 +63,12 @@ def _planes(frame):
     return [np.frombuffer(p, dtype).reshape(p.height, -1)[:, : p.width] for p in frame.planes]
 
 
-def write(path, signals, *, weights=BT709, is_full=False, times=None, add=None, **tags):
+def write(path, signals, *, weights=BT709, is_full=False, rate=25, times=None, add=None, **tags):
     """R'G'B' in [0, 1] as lossless H.264: 10 bits with BT.2020's weights, and else 8."""
     bits = 10 if weights == BT2020 else 8
     matrix, black = _matrix(weights, bits, is_full)
     with av.open(f"file:{path}", "w") as output:
-        video = output.add_stream("libx264", 25, {"qp": "0"}, time_base=MILLISECOND)
+        video = output.add_stream("libx264", rate, {"qp": "0"}, time_base=MILLISECOND)
         encoder = video.codec_context
         encoder.height, encoder.width = signals[0].shape[:2]
         encoder.pix_fmt = "yuv420p10le" if bits == 10 else "yuv420p"

@@ -46,6 +46,8 @@ class Clip(NamedTuple):
     display_matrix: list[int] | None = None
     orientation: int = 1
     """What that matrix does, as EXIF would number it."""
+    has_captions: bool = False
+    """Whether its frames hold television's closed captions, which PyAV cannot write."""
 
 
 def _name_and_number(path: Path) -> tuple[str, int] | None:

@@ -37,8 +37,8 @@ NEW_SHARE = (0.5, 0.8)
 NEW_REACH = 4.0
 """In cells. A lamp whose outline is new is new this far inside too."""
 MARGIN, STILL = 3, 0.25
-"""In cells. Within the first of a frame's edge, things come and go as soon as the picture moves by
-the second. They wait for a key frame until they are further in."""
+"""In cells. Within the first of a frame's edge, things come and go once the picture has moved by
+the second on average. They wait for a key frame until they are further in."""
 Gain = Float[Array, "rows columns channels"]
 
 
@@ -87,7 +87,8 @@ def _compared(key: Thumbnail, now: Thumbnail) -> tuple[Places, Cells, Array]:
     novelty = ramp(abs(new - old) / (new + old + SPECK), NEW_SHARE)
     places = motion.middles(motion.SIDE, motion.SIDE)
     is_marginal = motion.SIDE * jnp.minimum(places, 1 - places) < MARGIN
-    may_wait = (is_marginal & (motion.SIDE * abs(sources - places) > STILL)).any(0)
+    is_moving = motion.SIDE * abs(sources - places).mean((1, 2), keepdims=True) > STILL
+    may_wait = (is_marginal & is_moving).any(0)
     return sources, novelty, ((novelty > 0.5) & ~may_wait).any()
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hdrjax.colour import alpha
-from hdrjax.colour.image import Image
+from hdrjax.colour.image import Image, scale_to_use
 from hdrjax.core import executor, motion, programs, shots
 from hdrjax.core.motion import Thumbnail
 from hdrjax.core.shapes import with_channels
@@ -30,6 +30,7 @@ class Frame(NamedTuple):
     samples: Any
     finish: Callable[[Any], Any]
     white_luminance: float | None
+    is_panorama: bool
 
 
 def _unpacked(frame: Any) -> Frame:
@@ -45,7 +46,8 @@ def _unpacked(frame: Any) -> Frame:
         shown = Image(picture, alpha=frame.alpha, projection=frame.projection)
         return shown.replace(pixels=alpha.cleared(shown, shown.pixels), metadata=frame.metadata)
 
-    return Frame(light, motion.cell_samples(light, CELL_SAMPLES), finish, taken.white_luminance)
+    samples = motion.cell_samples(light, CELL_SAMPLES)
+    return Frame(light, samples, finish, taken.white_luminance, taken.is_panorama)
 
 
 @programs.jit
@@ -74,13 +76,18 @@ def _applied_and_held(decided: Iterable[tuple[Step[Frame], Decision]]) -> Iterat
 
 
 def tone_map_frames(
-    frames: Iterable[Any], operator: Choice = "mantiuk08", *, scale: Scale = None, **options: Any
+    frames: Iterable[Any],
+    operator: Choice = "mantiuk08",
+    *,
+    scale: Scale = None,
+    panorama: bool | None = None,
+    **options: Any,
 ) -> Iterator[Any]:
     """Tone-map a clip, with an exposure that adapts slowly and starts afresh at each cut.
 
     Args:
         frames: Any iterable of single images that `tone_map` takes. Only a few are held at once.
-        operator: Any that `tone_map` takes. `scale` and `options` are as there too.
+        operator: Any that `tone_map` takes. `scale`, `panorama` and `options` are as there too.
 
     Returns:
         An iterator of as many pictures. An `Image` gives an `Image` in sRGB.
@@ -90,8 +97,9 @@ def tone_map_frames(
     checked_options(record, bound | options)
 
     def decide(frame: Frame) -> Decision:
-        own = frame.white_luminance if scale is None else scale
-        return mapping.decide(frame.light, operator, scale=own, **options)
+        own = scale_to_use(scale, frame.white_luminance)
+        wraps = frame.is_panorama if panorama is None else panorama
+        return mapping.decide(frame.light, operator, scale=own, panorama=wraps, **options)
 
     steps = shots.follow(map(_unpacked, frames), lambda frame: _thumbnail(frame.samples))
     decided = steady_decisions(steps, decide, lambda x: x.samples[::PROBE_STRIDE, ::PROBE_STRIDE])

@@ -15,6 +15,7 @@ from jaxtyping import Array
 
 from hdrjax.colour import cubes
 from hdrjax.colour.bt2100 import REFERENCE_WHITE
+from hdrjax.colour.image import scale_to_use
 from hdrjax.colour.primaries import mix
 from hdrjax.colour.video_signals import Coding, Planes, light_of, to_ycbcr
 from hdrjax.core import executor, motion, programs, shots
@@ -104,7 +105,7 @@ def tone_map_planes(
     frames: Iterable[Planes], coding: Coding, operator: Choice, *, scale: Scale, **options: Any
 ) -> Iterator[Planes]:
     """Like `tone_map_frames`. The results are in Rec.709, with its matrix."""
-    scale = REFERENCE_WHITE if scale is None else scale
+    scale = scale_to_use(scale, REFERENCE_WHITE)
 
     def decide(planes: Planes) -> Decision:
         light = _reduced(planes, coding, executor.SMALL)

@@ -17,7 +17,7 @@ from hdrjax.tonemap.decisions import Decision, show
 from hdrjax.tonemap.exposure import Pixels, own_light
 
 F = TypeVar("F")
-KEY_INTERVAL = 12
+KEY_INTERVAL = 16
 """An operator decides once in so many frames."""
 RATE = 0.04
 """The share of the way to what the operator wants that the picture goes in a frame."""

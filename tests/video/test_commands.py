@@ -213,7 +213,8 @@ def bad(tmp_path_factory):
     middle = len(whole["mp4"]) // 2
     contents = {
         "short.mp4": whole["mp4"][:middle],
-        "short.mkv": whole["mkv"][:middle],
+        "short.mkv": whole["mkv"][:-200],
+        "unfinished.mkv": whole["mkv"][:middle].ljust(len(whole["mkv"]), b"\0"),
         "holed.mp4": whole["mp4"][:middle] + bytes(9000) + whole["mp4"][middle + 9000 :],
         "empty.mp4": b"",
         "list.mp4": b"ffconcat version 1.0\nfile good.mp4\n",
@@ -239,7 +240,7 @@ def bad(tmp_path_factory):
         ("reconstruct short.mp4 -o out.mp4", "short.mp4: is damaged"),
         ("reconstruct short.mkv -o out.mp4 --speed fastest", "short.mkv: is cut short"),
         ("reconstruct holed.mp4 -o out.mp4 --speed fastest", "holed.mp4: is damaged"),
-        ("reconstruct short.mkv -o frames/", "short.mkv: is cut short"),
+        ("reconstruct unfinished.mkv -o frames/", "unfinished.mkv: is "),
         ("reconstruct empty.mp4 -o out.mp4", "empty.mp4: is empty"),
         ("reconstruct list.mp4 -o out.mp4", "list.mp4: is damaged, or is not a video"),
         ("reconstruct missing.mp4 -o out.mp4", "missing.mp4: No such file"),

@@ -11,6 +11,8 @@ from clips import lamp, view, wall
 
 import hdrjax
 from hdrjax.core import motion, shots
+from hdrjax.reconstruction.frames import steady_decisions
+from hdrjax.reconstruction.inputs import unpack
 
 DARK_ROOM, LIT_ROOM, OTHER_ROOM = view(wall()), view(wall() + lamp(64)), view(wall(1) + lamp(30))
 describe = jax.jit(motion.describe)
@@ -160,3 +162,23 @@ def test_frames_come_back_as_the_kind_that_they_were():
 def test_what_is_no_stream_is_refused(function, frames, cause):
     with pytest.raises(hdrjax.InputError, match=cause):
         list(function(frames))
+
+
+def test_only_what_motion_does_not_explain_calls_for_a_key_frame():
+    def keys(scenes):
+        photos, seen = images.to_codes(np.stack(scenes)), []
+        decision = hdrjax.decide(photos[0])
+
+        def decide(photo):
+            seen.append(np.flatnonzero((photos == photo).all((1, 2, 3)))[0])
+            return decision
+
+        list(steady_decisions(map(unpack, photos), decide))
+        return seen
+
+    window = wall().copy()
+    window[30:60, clips.WIDTH + 1 :] = 4
+    entering = keys([view(window, n) for n in range(10)])
+    assert entering[0] == 0
+    assert 4 <= entering[1] <= 7
+    assert keys([DARK_ROOM, DARK_ROOM, view(wall() + 10 * (np.arange(256)[:, None] < 2))]) == [0, 2]

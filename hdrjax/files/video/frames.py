@@ -18,6 +18,8 @@ from hdrjax.files.formats import split_alpha, upright
 
 BT709, UNSPECIFIED, BT601, RGB = 1, 2, 6, 0
 """Code points of ITU-T H.273."""
+LEFT = 1
+"""Where encoders say that chroma lies: on the first of its two columns."""
 CAMERA_CURVES = (1, 6, 11, 12, 14, 15)
 """These name BT.709's camera curve, which no screen undoes. Browsers show such codes as sRGB."""
 STANDARD_DEFINITION = (576, 1024)
@@ -88,8 +90,11 @@ def frame_of(planes: Sequence[Any], pixel_format: str) -> av.VideoFrame:
 def from_rgb(planes: Sequence[Any], *, is_hdr: bool) -> av.VideoFrame:
     """16-bit R', G' and B' as narrow-range 4:2:0: 10 bits in BT.2020, or else 8 in BT.709."""
     red, green, blue = (plane - (plane >> 8) for plane in planes)  # to DEEP_WHITE
+    rgb = frame_of([green, blue, red], "gbrp16le")
+    if hasattr(rgb, "chroma_location"):  # from PyAV 19 on
+        rgb.chroma_location = LEFT
     return converted(
-        frame_of([green, blue, red], "gbrp16le"),
+        rgb,
         "yuv420p10le" if is_hdr else "yuv420p",
         dst_colorspace="BT2020" if is_hdr else "ITU709",
         dst_color_range=ColorRange.MPEG,

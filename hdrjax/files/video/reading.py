@@ -1,5 +1,6 @@
 """Decoding a video file, and refusing one that is damaged."""
 
+import re
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -27,6 +28,8 @@ CONTAINERS = "mov,matroska,avi,mpegts,mpeg,asf,flv,ogg,mxf,yuv4mpegpipe"
 STATE_THEIR_LENGTH = ("mov", "matroska")
 SLACK = 0.1
 """The seconds, beyond one frame, by which a sound file's packets may end before it says."""
+SEGMENT = re.compile(rb"(?s)\x1a\x45\xdf\xa3.*?\x18\x53\x80\x67\x01(\x00.{6})")
+"""Matroska's signature, and later the size of all that follows, unless it was written live."""
 USUAL_RATE = 25
 """The frames a second of a file that states none."""
 
@@ -58,11 +61,20 @@ def open_container(path: Path) -> Iterator[InputContainer]:
             yield container
 
 
+def _promised_bytes(path: Path, container: InputContainer) -> int:
+    """The least that a whole file holds, by its index or by Matroska's header."""
+    last = [stream.index_entries[-1] for stream in container.streams if len(stream.index_entries)]
+    with path.open("rb") as file:
+        segment = SEGMENT.match(file.read(2**8))
+    whole = segment.end() + int.from_bytes(segment[1]) if segment else 0
+    return max([whole, *(entry.pos + entry.size for entry in last)])
+
+
 def _decoded(
     container: InputContainer, video: av.VideoStream, period: float
 ) -> Iterator[av.VideoFrame]:
     """FFmpeg hides what it cannot decode, and takes a file that was cut short for a whole one."""
-    end, has_begun = 0.0, False
+    end, count, has_begun = 0.0, 0, False
     for packet in container.demux():
         if packet.is_corrupt:
             raise InputError(f"is damaged or cut short, at {end:.1f} s")
@@ -70,6 +82,7 @@ def _decoded(
             end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
         if packet.stream is not video:
             continue
+        count += packet.size > 0
         # A recording of a broadcast begins between two key frames.
         if has_begun := has_begun or packet.is_keyframe:
             for frame in video.decode(packet):
@@ -77,7 +90,10 @@ def _decoded(
                     raise InputError(f"is damaged, at {frame.time or 0:.1f} s")
                 yield frame
     stated = (container.duration or 0) / av.time_base
-    if container.format.name.startswith(STATE_THEIR_LENGTH) and end + period + SLACK < stated:
+    is_short = (
+        container.format.name.startswith(STATE_THEIR_LENGTH) and end + period + SLACK < stated
+    )
+    if is_short and not 0 < video.frames <= count:  # a phone's trim may run past its last frame
         raise InputError(f"is cut short: it ends at {end:.1f} s of {stated:.1f}")
 
 
@@ -92,6 +108,8 @@ def _read(path: Path, container: InputContainer, stack: ExitStack) -> Clip:
     pictures = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
     if not pictures or pictures[0].codec_context is None:
         raise InputError("has no video that can be decoded")
+    if (stored := path.stat().st_size) < (promised := _promised_bytes(path, container)):
+        raise InputError(f"is cut short: it has {stored:,} bytes of {promised:,}")
     video, decoder = pictures[0], pictures[0].codec_context
     decoder.thread_type, decoder.options = "AUTO", {"err_detect": "explode"}
     rate = as_fraction(video.average_rate or video.guessed_rate) or Fraction(USUAL_RATE)
@@ -143,6 +161,7 @@ def _read(path: Path, container: InputContainer, stack: ExitStack) -> Clip:
         as_fraction(video.sample_aspect_ratio),
         display_matrix,
         orientation,
+        has_captions=first.side_data.get("A53_CC") is not None,
     )
 
 

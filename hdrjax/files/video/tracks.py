@@ -1,6 +1,7 @@
 """Carrying a video's sound, subtitles, chapters and tags over to another file."""
 
 import io
+import math
 import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -17,7 +18,7 @@ Convert = Callable[[Any], Iterable[Any]]
 TEXT_CODECS = {"mp4": "mov_text", "mov": "mov_text", "matroska": "ass", "webm": "webvtt"}
 SAMPLE_RATE, BITS_A_CHANNEL = 48_000, 128_000
 """Of sound that the new file cannot hold as it is."""
-UNPLAYABLE_IN_MP4 = ("pcm", "vorbis")
+UNPLAYABLE_IN_MP4 = ("pcm", "vorbis", "mp2")
 """FFmpeg writes these there, but browsers and phones stay silent."""
 _OF_THE_OLD_FILE = "encoder|.*brand|minor_version|duration|bps|number_of_|_statistics"
 _LOCATION = ".*(location|gps|xyz)"
@@ -61,6 +62,38 @@ def _encoded_sound(stream: Any, output: OutputContainer) -> tuple[Any, Convert]:
     return target, convert
 
 
+def _joined(lines: list[Any], start: int, stop: int) -> Any:
+    """MP4's timed text is a length, the words, and any styles, which joining would misplace."""
+    content, *others = (bytes(line) for line in lines)
+    if others:
+        words = b"\n".join(x[2 : 2 + int.from_bytes(x[:2])] for x in (content, *others))[
+            : 2**16 - 1
+        ]
+        content = len(words).to_bytes(2) + words
+    packet = av.Packet(content)
+    packet.pts, packet.dts, packet.duration = start, start, stop - start
+    packet.time_base = lines[0].time_base
+    return packet
+
+
+def _in_turn(convert: Convert) -> Convert:
+    """MP4 shows one subtitle at a time, and would delay any that overlap, and all after them."""
+    showing: list[Any] = []
+    now = 0
+
+    def joined(packet: Any) -> Iterator[Any]:
+        nonlocal now
+        until = packet.pts if packet.size else math.inf
+        while showing and now < until:
+            stop = min(until, *(line.pts + line.duration for line in showing))
+            yield _joined(showing, now, stop)
+            now, showing[:] = stop, [line for line in showing if line.pts + line.duration > stop]
+        now = max(now, packet.pts or 0)
+        showing.extend(line for line in convert(packet) if line.pts + (line.duration or 0) > now)
+
+    return joined
+
+
 def _encoded_text(stream: Any, output: OutputContainer) -> tuple[Any, Convert]:
     decoder = stream.codec_context
     if not decoder.codec.text_sub:
@@ -77,7 +110,7 @@ def _encoded_text(stream: Any, output: OutputContainer) -> tuple[Any, Convert]:
         new.time_base = packet.time_base
         return [new]
 
-    return target, convert
+    return target, _in_turn(convert) if target.codec_context.name == "mov_text" else convert
 
 
 class Tracks:

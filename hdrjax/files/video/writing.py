@@ -1,5 +1,6 @@
 """Encoding a clip, with the times, the shape and the other tracks of the one that it came from."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
 from itertools import chain, islice
@@ -8,7 +9,7 @@ from typing import BinaryIO
 
 import av
 import numpy as np
-from av.container import OutputContainer
+from av.container import InputContainer, OutputContainer
 from av.video.reformatter import ColorRange
 
 from hdrjax.colour import h273
@@ -29,6 +30,8 @@ SMALLEST_SIDE = 16
 """Of a frame, for x265."""
 FEWEST_TO_REORDER = 3
 """With B-frames, x265 gives a clip of fewer frames random times of decoding."""
+FASTEST_AV1 = 240
+"""The most frames a second that SVT-AV1 may be told of. Frames keep their own times anyway."""
 MUXER_OPTIONS = {
     "mp4": {"movflags": "+write_colr"},
     "mov": {"movflags": "+write_colr"},
@@ -36,8 +39,11 @@ MUXER_OPTIONS = {
 }
 
 
-def _open(file: BinaryIO, settings: Settings) -> OutputContainer:
+def _open(file: BinaryIO, settings: Settings, original: InputContainer | None) -> OutputContainer:
+    """The times of a broadcast or a camcorder are those of a clock, so they are moved to 0."""
     options = MUXER_OPTIONS.get(settings.container, {})
+    if original and original.format.flags & av.format.Flags.ts_discont.value:
+        options = options | {"output_ts_offset": f"{-(original.start_time or 0)}us"}
     return av.open(file, "w", settings.container, container_options=options)
 
 
@@ -53,7 +59,8 @@ def _add_video(
     if min(first.width, first.height) < SMALLEST_SIDE:
         raise InputError(f"a video's sides are at least {SMALLEST_SIDE} pixels")
     name, options = ENCODERS[settings.codec], settings.encoder_options()
-    stream = output.add_stream(name, source.rate, options, time_base=source.time_base)
+    rate = min(source.rate, FASTEST_AV1) if settings.codec == "av1" else source.rate
+    stream = output.add_stream(name, rate, options, time_base=source.time_base)
     assert isinstance(stream, av.VideoStream)
     encoder = stream.codec_context
     encoder.width, encoder.height, encoder.pix_fmt = first.width, first.height, first.format.name
@@ -75,13 +82,15 @@ def _write(
 ) -> None:
     """`levels` are read once all pictures have been drawn. Only their source names their faults."""
     opening, path = list(islice(pictures, FEWEST_TO_REORDER)), settings.path
+    if source.has_captions:
+        warnings.warn(f"{source.path}: its closed captions (CEA-608) are left out", stacklevel=2)
     with ExitStack() as stack:
         original = (
             None if source.path.is_dir() else stack.enter_context(open_container(source.path))
         )
         with blaming(path, av.FFmpegError):
             file = stack.enter_context(drafting(path))
-            output = _open(file, settings)
+            output = _open(file, settings, original)
             stack.callback(_close_anyhow, output)
             stream = _add_video(output, opening[0], source, settings)
             if len(opening) < FEWEST_TO_REORDER:
@@ -120,7 +129,8 @@ def write_hdr_video(images: Iterable[Image], source: Clip, settings: Settings) -
         return frames.from_rgb(planes, is_hdr=True), own
 
     def measured() -> Iterator[av.VideoFrame]:
-        for picture, own in executor.on_this_device(encoded, images):
+        # One worker keeps ahead of any encoder, and more would each hold frames of floats.
+        for picture, own in executor.on_this_device(encoded, images, workers=1):
             np.maximum(levels, own, out=levels)
             yield picture
 

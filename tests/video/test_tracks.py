@@ -1,0 +1,70 @@
+"""Times and tracks, from one file to another. No picture is computed."""
+
+import struct
+
+import av
+import clips
+import numpy as np
+import pytest
+from clips import MILLISECOND, chart, signal_of
+
+from hdrjax.files.clip_settings import Settings
+from hdrjax.files.video.reading import open_video
+from hdrjax.files.video.writing import write_video
+
+GREY = [chart(0.5)[:64, :64]] * 3
+
+
+def copy(source, name):
+    with open_video(source) as clip:
+        write_video(clip.images, clip, Settings(source.with_name(name), crf=4, speed="fastest"))
+    return source.with_name(name)
+
+
+def times_of(path):
+    return [frame.time for frame in clips.decode(path)]
+
+
+def test_a_recording_by_the_clock_starts_at_zero(tmp_path):
+    source = clips.write(tmp_path / "in.ts", GREY * 4, times=range(7_000_000, 7_001_000, 40))
+    assert times_of(copy(source, "out.mp4"))[:3] == pytest.approx([0, 0.04, 0.08])
+
+
+def test_slow_motion_keeps_its_times_in_av1(tmp_path):
+    source = clips.write(tmp_path / "in.mp4", GREY, times=[0, 2, 4], rate=500)
+    assert times_of(copy(source, "out.webm")) == pytest.approx([0, 0.002, 0.004])
+
+
+def test_a_trim_that_runs_past_the_last_frame_is_no_damage(tmp_path):
+    source = clips.write(tmp_path / "in.mp4", GREY * 4)
+    content = bytearray(source.read_bytes())
+    (ticks_a_second,) = struct.unpack_from(">I", content, content.rindex(b"mdhd") + 16)
+    struct.pack_into(">I", content, content.rindex(b"elst") + 16, round(0.4 * ticks_a_second))
+    source.write_bytes(content)
+    with av.open(source) as file:
+        assert file.duration == 480_000
+    assert times_of(copy(source, "out.mp4")) == pytest.approx([0, 0.04])
+
+
+def test_subtitles_that_overlap_keep_their_times_in_mp4(tmp_path):
+    def with_lines(output, _):
+        stream = output.add_mux_stream("subrip")
+        lines = [av.Packet(words.encode()) for words in ("Café", "Hello", "Bye")]
+        for line, start, duration in zip(lines, (0, 20, 90), (70, 20, 10), strict=True):
+            line.stream, line.time_base, line.duration = stream, MILLISECOND, duration
+            line.pts = line.dts = start
+        return lines
+
+    out = copy(clips.write(tmp_path / "in.mkv", GREY, add=with_lines), "out.mp4")
+    with av.open(out) as file:
+        lines = [(p, x) for p in file.demux(subtitles=0) if p.size for x in p.decode()]
+        said = [(round(float(p.pts * p.time_base), 3), x.dialogue.decode()) for p, x in lines]
+    assert said == [(0, "Café"), (0.02, "Café\nHello"), (0.04, "Café"), (0.09, "Bye")]
+
+
+@pytest.mark.skipif(not hasattr(av.VideoFrame, "chroma_location"), reason="needs PyAV 19")
+def test_colour_stays_where_it_was(tmp_path):
+    ramp = np.linspace([0.5, 0.5, 0], [0.5, 0.5, 1], 16)
+    source = clips.write(tmp_path / "in.mp4", [np.tile(ramp, (16, 1, 1))], colorspace=1)
+    before, after = (signal_of(clips.decode(path)[0]) for path in (source, copy(source, "out.mp4")))
+    assert abs((after - before)[:, 4:-4, 2].mean()) < 0.01  # half a pixel is 0.03
