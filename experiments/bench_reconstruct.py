@@ -74,15 +74,19 @@ def commands(photo: Path) -> None:
 
 
 def gain_map(photo: Path) -> None:
-    """All of hdrjax's work, from file to file, beside libultrahdr's on images that are ready."""
+    """Beside libultrahdr's encoder, which is given the photo and its reconstruction ready."""
     codes = hdrjax.read_photo(photo)
     half = np.float16(hdrjax.reconstruct(codes))
     rgba, base = (np.dstack([x, np.full_like(x[..., 0], a)]) for x, a in ((half, 1), (codes, 255)))
-    out = photo.with_name("shown.jpg")
-    ours = typical(lambda: hdrjax.write_hdr(out, hdrjax.reconstruct(hdrjax.read_image(photo))))
+    out, ready = photo.with_name("shown.jpg"), hdrjax.reconstruct(hdrjax.read_image(photo))
     peer = typical(lambda: imagecodecs.ultrahdr_encode(rgba, 95, sdr=base, gamut="bt_709"))
-    print_header("12 MP JPEG to a gain map, s", "libultrahdr's encoder, s", "Ratio")
-    print_row([ours, peer, peer / ours])
+    print_header("12 MP JPEG to a gain map", "Seconds", "libultrahdr's encoder, s", "Ratio")
+    for name, result in {
+        "`write_hdr`": lambda: ready,
+        "Reading and reconstructing too": lambda: hdrjax.reconstruct(hdrjax.read_image(photo)),
+    }.items():
+        ours = typical(lambda result=result: hdrjax.write_hdr(out, result()))
+        print_row([name, ours, peer, peer / ours])
 
 
 PARTS = {part.__name__: part for part in (sizes, commands, gain_map)}

@@ -19,7 +19,7 @@ Samples = Shaped[np.ndarray, "height width *channels"]
 """Either of those."""
 Table = Shaped[np.ndarray, "codes channels"]
 """A value for each code, in one column for all channels or in a column for each."""
-BAND = 2**14
+BAND = 2**16
 """So many pixels stay in a core's cache through several steps."""
 
 

@@ -14,7 +14,7 @@ from PIL.ImageFile import ImageFile
 from hdrjax.colour import h273, primaries, profiles
 from hdrjax.colour.encodings import Encoding, power_law
 from hdrjax.colour.image import Image
-from hdrjax.colour.on_host import Codes
+from hdrjax.colour.on_host import BAND, Codes
 from hdrjax.core.errors import InputError
 from hdrjax.files import metadata
 from hdrjax.files.disk import decoding
@@ -24,8 +24,6 @@ _PNG = b"\x89PNG"
 _AFTER_PNG_HEADER = 33
 _PILLOW_LIMIT = threading.Lock()
 _STORED_AS_IS = ("L", "LA", "RGB", "RGBA", "CMYK")
-_COPIED_PIXELS = 2**16
-"""Bands that stay in the cache copy faster than the whole image does."""
 
 
 def _open(content: bytes) -> ImageFile:
@@ -51,7 +49,8 @@ def _samples(opened: PIL.Image.Image) -> Codes:
         mode = "L" if opened.mode in ("1", "L", "LA") else "RGB"
         if opened.mode not in _STORED_AS_IS or "transparency" in opened.info:
             opened = opened.convert(mode + "A" * opened.has_transparency_data)
-    rows, channels = max(_COPIED_PIXELS // opened.width, 1), len(opened.getbands())
+    # Bands that stay in the cache copy faster than the whole image does.
+    rows, channels = max(BAND // opened.width, 1), len(opened.getbands())
     samples = np.empty((opened.height, opened.width, channels)[: 2 + (channels > 1)], np.uint8)
     for top in range(0, opened.height, rows):
         band = samples[top : top + rows]

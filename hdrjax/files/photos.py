@@ -6,7 +6,7 @@ from jaxtyping import ArrayLike
 from hdrjax.colour import encodings, primaries, profiles
 from hdrjax.colour.encodings import Transfer
 from hdrjax.colour.image import Image
-from hdrjax.colour.on_host import packed, with_depth
+from hdrjax.colour.on_host import in_bands, packed, with_depth
 from hdrjax.core import devices
 from hdrjax.core.errors import InputError
 from hdrjax.core.shapes import as_array, check_codes
@@ -61,7 +61,9 @@ def write_photo(path: PathLike, encoded: ArrayLike | Image, *, keep_location: bo
         photo = photo.on_black() if suffix in JPEG_SUFFIXES else photo
         is_deep = photo.pixels.dtype == np.uint16 and suffix in (".png", *tiff.SUFFIXES)
         dtype = np.uint16 if is_deep else np.uint8
-        codes = with_depth(encodings.with_srgb_curve(photo.pixels, photo.transfer, dtype), dtype)
+        codes = encodings.with_srgb_curve(photo.pixels, photo.transfer, dtype)
+        if codes.dtype != dtype:
+            codes = in_bands(lambda part: with_depth(part, dtype), codes)
         photo = photo.replace(pixels=codes, transfer="srgb")
         if suffix in JPEG_SUFFIXES:
             return write_bytes(path, jpeg.encode(photo, keep_location=keep_location))
