@@ -68,6 +68,11 @@ class Image:
         non_finite: How many of those were NaN or infinite.
         base: For an HDR image, the photo that it came from.
         response: For a reconstruction, the light that it gave evenly spaced codes of `base`.
+
+    Example:
+        >>> grey = hdrjax.Image(np.full((1, 1), 118, np.uint8))
+        >>> round(grey.linear().item(), 2)
+        0.18
     """
 
     pixels: Samples

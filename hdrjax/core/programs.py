@@ -79,13 +79,14 @@ def _unpickled(content: bytes, functions: dict[str, Any]) -> Any:
 
 
 def _kind(leaf: Any, device: Any) -> Hashable | None:
-    """What a program must know of an argument, or None if that is not simply on its device."""
+    """What a program must know of an argument, or None if it is traced or bound to other devices."""
     if isinstance(leaf, jax.core.Tracer):
         return None
-    if isinstance(leaf, jax.Array) and leaf.sharding != jax.sharding.SingleDeviceSharding(device):
+    is_committed = getattr(leaf, "committed", False)
+    if is_committed and leaf.sharding != jax.sharding.SingleDeviceSharding(device):
         return None
     kind = jax.typeof(leaf)
-    return kind.shape, kind.dtype.name, kind.weak_type, getattr(leaf, "committed", False)
+    return kind.shape, kind.dtype.name, kind.weak_type, is_committed
 
 
 class _Jitted:

@@ -9,7 +9,7 @@ import numpy as np
 from hdrjax.colour import interop, primaries
 from hdrjax.colour.encodings import Encoding
 from hdrjax.colour.image import Image, Metadata
-from hdrjax.colour.on_host import Pixels, resized
+from hdrjax.colour.on_host import Pixels, in_bands, resized
 from hdrjax.core.errors import InputError, first_few
 from hdrjax.core.threads import cores
 from hdrjax.files.disk import decoding
@@ -128,7 +128,7 @@ def _colours(planes: dict[str, Pixels], size: tuple[int, int], encoding: Encodin
         return values if values.shape == size else resized(values, *size)
 
     if planes.keys() & {*"RGB"}:
-        return np.stack([plane(role) for role in "RGB"], -1, dtype=np.float32)
+        return in_bands(lambda *rgb: np.stack(rgb, -1).astype(np.float32), *map(plane, "RGB"))
     luminance = plane("Y").astype(np.float32, copy=False)
     if "RY" not in planes:
         return luminance

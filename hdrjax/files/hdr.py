@@ -120,6 +120,9 @@ def write_hdr(
         headroom: The most stops above 1 in a JPEG or an AVIF. Brighter highlights roll off
             smoothly. By default all that the formats hold, 5.6.
         keep_location: Whether the metadata keeps its GPS position.
+
+    Example:
+        >>> hdrjax.write_hdr("lamp.hdr", np.full((2, 2, 3), 40.0))
     """
     with blaming(path):
         suffix = suffix_among(path, SUFFIXES)

@@ -50,6 +50,11 @@ def write_photo(path: PathLike, encoded: ArrayLike | Image, *, keep_location: bo
         encoded: sRGB as uint8, uint16 or floats in [0, 1]: grey, RGB or RGBA. An `Image` keeps its
             primaries and metadata too, and in a JPEG, its gain map.
         keep_location: Whether the metadata keeps its GPS position.
+
+    Example:
+        >>> hdrjax.write_photo("ramp.png", np.array([[0.0, 0.5, 1.0]]))
+        >>> hdrjax.read_photo("ramp.png").tolist()
+        [[0, 128, 255]]
     """
     with blaming(path):
         suffix, photo = suffix_among(path, SUFFIXES), as_photo(encoded)

@@ -97,6 +97,10 @@ def read_image(path: PathLike, *, layer: str | None = None) -> Image:
 
     `reconstruct`, `tone_map`, `write_hdr` and `write_photo` take the result, and keep its gamut,
     alpha, gain map and metadata. An EXR gives its display window, and `layer` chooses its layer.
+
+    Example:
+        >>> hdrjax.read_image("docs/rocket.jpg").pixels.shape
+        (427, 640, 3)
     """
     with blaming(path):
         return _read(path, layer, as_displayed=True)
@@ -138,6 +142,11 @@ def read_hdr(path: PathLike, *, layer: str | None = None) -> Pixels:
 
     A colour outside Rec.709 keeps its hue and luminance. NaN and other negative values become 0 and
     infinite ones the largest finite value, with a warning that counts them.
+
+    Example:
+        >>> hdrjax.write_hdr("lamp.exr", np.full((2, 2), 40.0))
+        >>> float(hdrjax.read_hdr("lamp.exr").max())
+        40.0
     """
     with blaming(path):
         return _checked_hdr(_read(path, layer, as_displayed=False), path).linear()
@@ -154,6 +163,11 @@ def read_photo(path: PathLike) -> Codes:
     """Read a photo as upright sRGB codes, uint8 or uint16: 2-D if grey, else RGB.
 
     The content, not the suffix, says what format it is. Alpha and any gain map are dropped.
+
+    Example:
+        >>> photo = hdrjax.read_photo("docs/rocket.jpg")
+        >>> photo.shape, photo.dtype
+        ((427, 640, 3), dtype('uint8'))
     """
     with blaming(path):
         if not (image := _read_as_photo(path)).is_photo:
@@ -162,7 +176,12 @@ def read_photo(path: PathLike) -> Codes:
 
 
 def read_exif(path: PathLike) -> bytes:
-    """A photo's EXIF, as it applies to what `read_photo` returns: upright, and in sRGB."""
+    """A photo's EXIF, as it applies to what `read_photo` returns: upright, and in sRGB.
+
+    Example:
+        >>> exif = hdrjax.read_exif("docs/rocket.jpg")
+        >>> hdrjax.write_hdr("lamp.jpg", np.full((8, 8, 3), 4.0), exif=exif)
+    """
     with blaming(path):
         file = Path(path)
         if (family := recognise(file)) == "tiff":

@@ -87,6 +87,11 @@ def read_response(path: PathLike) -> Float[np.ndarray, "256 ..."]:
 
     The file has one column or three (R, G, B), or as many rows. A header, comments and a first
     column of codes may be there too.
+
+    Example:
+        >>> np.savetxt("camera.csv", np.linspace(0, 1, 256) ** 2.2)
+        >>> hdrjax.read_response("camera.csv").shape
+        (256,)
     """
     with blaming(path, csv.Error):
         file = Path(path)
