@@ -64,6 +64,24 @@ def mixed_sizes(folder: Path) -> None:
         print_row([f"`{job}`", one, mixed, mixed / one])
 
 
+def evaluation_sizes(folder: Path) -> None:
+    """The twelve sizes have as many pixels in all, to 1%. Half of them are upright."""
+    kinds = {
+        "one": [(640, 480)] * 12,
+        "twelve": [(463 + 31 * i, 348 + 23 * i)[:: (-1) ** i] for i in range(12)],
+    }
+    print_header("12 pairs of 0.3 MP, cold cache", "One size, s", "12 sizes, s", "Ratio")
+    for name, sizes in kinds.items():
+        for path in make_photos(folder / name / "ldr", sizes).iterdir():
+            scene = (hdrjax.read_photo(path) / 255) ** 3
+            hdrjax.write_hdr(folder / name / "hdr" / f"{path.stem}.exr", scene)
+    one, twelve = (
+        command(folder / f"cache-{name}", "evaluate", folder / name, "-o", folder / f"of-{name}")[0]
+        for name in kinds
+    )
+    print_row(["`evaluate`", one, twelve, twelve / one])
+
+
 def codecs_alone(path: Path) -> Callable[[int], None]:
     """Decode a photo, and encode and store a result that is ready in the codec's own types."""
     half = np.float16(hdrjax.reconstruct(hdrjax.read_photo(path)))
@@ -108,7 +126,7 @@ def large_photos(folder: Path) -> None:
         print_row([f"{size[0] * size[1] / 1e6:.0f} MP", *figures])
 
 
-PARTS = {part.__name__: part for part in (mixed_sizes, throughput, large_photos)}
+PARTS = {part.__name__: part for part in (mixed_sizes, evaluation_sizes, throughput, large_photos)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from bench_reconstruct import SAMPLE
 from PIL import Image
-from timing import in_new_process, once, peak_gib, print_hardware, print_header, print_row
+from timing import in_new_process, once, peak_gib, print_hardware, print_header, print_row, typical
 
 import hdrjax
 
@@ -17,8 +17,8 @@ CROPS = np.random.default_rng(0).integers(0, 65536, (32, 2, 1, 70, 70), np.uint1
 PHOTO = np.asarray(Image.open(SAMPLE).resize((512, 512)))
 
 
-def with_jax(task: str, steps: int) -> tuple[float, Job]:
-    """The seconds spent compiling, and the job."""
+def with_jax(task: str, steps: int, crops: int | None = None) -> tuple[float, Job]:
+    """The seconds spent compiling, and the job. An episode may take fewer `crops`."""
     import jax
     import optax
 
@@ -40,7 +40,9 @@ def with_jax(task: str, steps: int) -> tuple[float, Job]:
         _, grads = mean_gradient(Stage(None, None, loss, None, True), model, "agents", batch)
         return adam.update(grads, adam.init(grads))
 
-    function, data = (episode, CROPS) if task == "episode" else (type(model).reconstruct, PHOTO)
+    function, data = (
+        (episode, CROPS[:crops]) if task == "episode" else (type(model).reconstruct, PHOTO)
+    )
     compiled = []
     seconds = once(lambda: compiled.append(jax.jit(function).lower(model, data).compile()))
     return seconds, lambda: jax.block_until_ready(compiled[0](model, data))
@@ -58,6 +60,13 @@ def with_torch(task: str, steps: int) -> tuple[float, Job]:
         histograms = baseline.histogram_network().to(baseline.DEVICE)
         job = partial(baseline.reconstruct, histograms, agents, PHOTO)
     return once(partial(job, 1)), partial(job, steps)
+
+
+def torch_episode(steps: int) -> tuple[float, str]:
+    """The seconds that PyTorch takes once it is warm, and the device that it uses."""
+    import pixelrl_torch as baseline
+
+    return typical(with_torch("episode", steps)[1]), baseline.DEVICE
 
 
 def measure(library: str, task: str, steps: int) -> list[object]:
