@@ -40,6 +40,12 @@ def stretch_percentiles(image: ArrayLike) -> Float[Array, "..."]:
     """Map each image's 0.1 and 99.9 percentiles to 1 and 999 cd/m², as SingleHDR's authors do.
 
     A pixel that is not finite comes out as NaN.
+
+    With those percentiles `low` and `high`, `x` becomes `max(1 + 998 (x - low) / (high - low), 0)`.
+
+    Example:
+        >>> np.asarray(hdrjax.metrics.stretch_percentiles([[2, 3, 4]])).tolist()
+        [[1.0, 500.0, 999.0]]
     """
     images = as_array(image, "the image")
     check_shapes(images.shape, images.shape)
@@ -107,5 +113,14 @@ def correct_response(test: ArrayLike, reference: ArrayLike) -> Float[Array, "...
 
     Both are in cd/m². Scoring the result leaves out errors in the camera's response. One pixel that
     is not finite makes all of it NaN.
+
+    The luminance `Y` becomes `PQ⁻¹(f(PQ(Y)))`, where `f` is the cubic that fits best by least
+    squares. The chromaticities u'v' are fitted likewise, by polynomials in both.
+
+    Example:
+        >>> scene = np.geomspace(1, 1000, 400).reshape(20, 20)  # in cd/m²
+        >>> fitted = hdrjax.metrics.correct_response(5 * scene**0.7, scene)
+        >>> bool(abs(np.asarray(fitted) / scene - 1).max() < 0.02)
+        True
     """
     return run_whole(_correct_in_shape, as_pair(test, reference))

@@ -149,12 +149,20 @@ def cvvdp(
 
     It judges colour and flicker. Values under 0.005 cd/m² count as that, and have no gradient.
 
+    `JOD = 10 - 0.044 E^0.93`, where `E` pools the visible differences: by their RMS over pixels
+    and frames, and by the 4-norm over bands and channels. Under `E = 0.1` it is a straight line.
+
     Args:
         test: Linear Rec.709 or grey, in cd/m², as it reaches the eye.
         reference: The same.
         ppd: The pixels in a degree of view.
         fps: Frames a second. With it the first axis is time, or the clips are any iterables of
             frames, of which a quarter of a second is held at once.
+
+    Example:
+        >>> grey = np.full((4, 4, 3), 100.0)  # in cd/m²
+        >>> round(float(hdrjax.metrics.cvvdp(grey * [1.2, 1, 0.8], grey)), 2)
+        9.36
     """
     ppd = checked_ppd(ppd)
     if fps is None:

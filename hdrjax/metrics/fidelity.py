@@ -68,6 +68,13 @@ def psnr(test: ArrayLike, reference: ArrayLike, *, peak: float | None = None) ->
 
     `peak` is the value of white. Without it, or with 1, white is 255 for uint8, 65535 for uint16
     and 1 for floats. Other integers need it, as do floats that hold codes.
+
+    `PSNR = 10 log10(peak² / mean((test - reference)²))`
+
+    Example:
+        >>> grey = np.ones((11, 11))
+        >>> round(float(hdrjax.metrics.psnr(0.9 * grey, grey)), 2)
+        20.0
     """
     return _of_encoded(_psnr, as_pair(test, reference), peak)
 
@@ -76,6 +83,15 @@ def ssim(test: ArrayLike, reference: ArrayLike, *, peak: float | None = None) ->
     """SSIM of the luma, as Wang et al. (2004) compute it: an 11 x 11 Gaussian, where it fits.
 
     `peak` is as for `psnr`.
+
+    With the means `x` and `y`, the variances `vx` and `vy` and the covariance `c` in each window,
+    it is the mean of `(2xy + a) (2c + b) / ((x² + y² + a) (vx + vy + b))`, where
+    `a = (0.01 peak)²` and `b = (0.03 peak)²`. Identical images score 1.
+
+    Example:
+        >>> grey = np.ones((11, 11))
+        >>> round(float(hdrjax.metrics.ssim(0.5 * grey, grey)), 3)
+        0.8
     """
     return _of_encoded(_ssim, as_pair(test, reference, len(WINDOW)), peak)
 
@@ -109,6 +125,13 @@ def pu21_mse(test: ArrayLike, reference: ArrayLike) -> Scores:
 
     PU21 is flat outside 0.005 to 10,000 cd/m². Where `test` is outside that range, and further out
     than `reference`, this error goes on growing, so that its gradient leads back.
+
+    Inside that range it is `mean((PU21(test) - PU21(reference))²)`.
+
+    Example:
+        >>> grey = np.ones((11, 11))
+        >>> round(float(hdrjax.metrics.pu21_mse(100 * grey, 1000 * grey)), 0)
+        26802.0
     """
     return each_pair(_pu21_loss, test, reference)
 
@@ -121,6 +144,15 @@ def pu21_psnr(test: ArrayLike, reference: ArrayLike) -> Scores:
     """PSNR of images in cd/m² after PU21 encoding of each channel (Mantiuk and Azimi, 2021).
 
     Values outside 0.005 to 10,000 cd/m² are clamped, and have no gradient; see `pu21_mse`.
+
+    `PU21-PSNR = 10 log10(256² / mean((PU21(test) - PU21(reference))²))`, where
+    `PU21(L) = 596.3 (((0.3535 + 0.3735 L^0.9063) / (1 + 0.00008277 L^0.9063))^0.0915 - 0.91)`
+    makes equal steps about equally visible.
+
+    Example:
+        >>> grey = np.ones((11, 11))
+        >>> round(float(hdrjax.metrics.pu21_psnr(100 * grey, 1000 * grey)), 2)
+        3.88
     """
     return each_pair(_pu21_psnr, test, reference)
 
@@ -139,6 +171,13 @@ def pu21_ssim(test: ArrayLike, reference: ArrayLike) -> Scores:
     """SSIM of images in cd/m² after PU21 encoding of their luminance, clamped as in `pu21_psnr`.
 
     As in the PU21 toolbox, the edges repeat and the whole map is averaged.
+
+    `PU21-SSIM = ssim(PU21(Y(test)), PU21(Y(reference)), peak=256)`, where `Y` is the luminance.
+
+    Example:
+        >>> grey = np.ones((11, 11))
+        >>> round(float(hdrjax.metrics.pu21_ssim(100 * grey, 1000 * grey)), 3)
+        0.889
     """
     return each_pair(_pu21_ssim, test, reference)
 
@@ -156,12 +195,28 @@ def mu_law_psnr(test: ArrayLike, reference: ArrayLike) -> Scores:
     """PSNR after μ-law (μ = 5000) of linear images on one scale, cut at the reference's peak.
 
     Values that are negative or over that peak have no gradient.
+
+    It is `psnr(T(test), T(reference))`, where
+    `T(x) = log(1 + μ clip(x / max(reference), 0, 1)) / log(1 + μ)`.
+
+    Example:
+        >>> grey = np.ones((11, 11))
+        >>> round(float(hdrjax.metrics.mu_law_psnr(0.5 * grey, grey)), 2)
+        21.79
     """
     return each_pair(_after_mu_law, test, reference, then=_psnr)
 
 
 def mu_law_ssim(test: ArrayLike, reference: ArrayLike) -> Scores:
-    """SSIM after the encoding of `mu_law_psnr`."""
+    """SSIM after the encoding of `mu_law_psnr`.
+
+    It is `ssim(T(test), T(reference))`.
+
+    Example:
+        >>> grey = np.ones((11, 11))
+        >>> round(float(hdrjax.metrics.mu_law_ssim(0.5 * grey, grey)), 3)
+        0.996
+    """
     return each_pair(_after_mu_law, test, reference, smallest=len(WINDOW), then=_ssim)
 
 
@@ -176,6 +231,13 @@ def tone_mapped_psnr(
     """PSNR after tone-mapping each linear image on its own, with the operator's defaults.
 
     It has a derivative where the operator has one.
+
+    It is `psnr(tone_map(test, operator), tone_map(reference, operator))`.
+
+    Example:
+        >>> scene = np.geomspace(0.01, 100, 121).reshape(11, 11)
+        >>> round(float(hdrjax.metrics.tone_mapped_psnr(scene.clip(max=9), scene)), 1)
+        22.2
     """
     return each_pair(_after_tone_mapping, test, reference, operator=operator, then=_psnr)
 
@@ -183,7 +245,15 @@ def tone_mapped_psnr(
 def tone_mapped_ssim(
     test: ArrayLike, reference: ArrayLike, *, operator: str = "reinhard"
 ) -> Scores:
-    """SSIM after the tone mapping of `tone_mapped_psnr`."""
+    """SSIM after the tone mapping of `tone_mapped_psnr`.
+
+    It is `ssim(tone_map(test, operator), tone_map(reference, operator))`.
+
+    Example:
+        >>> scene = np.geomspace(0.01, 100, 121).reshape(11, 11)
+        >>> round(float(hdrjax.metrics.tone_mapped_ssim(scene.clip(max=9), scene)), 2)
+        0.97
+    """
     return each_pair(
         _after_tone_mapping, test, reference, smallest=len(WINDOW), operator=operator, then=_ssim
     )

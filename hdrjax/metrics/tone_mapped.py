@@ -1,5 +1,6 @@
 """The tone-mapped image quality index (Yeganeh and Wang, 2013)."""
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.scipy.special import ndtr
@@ -23,8 +24,9 @@ SMALLEST = 16 * (len(WINDOW) - 1) + 1
 def _fidelity(codes: Plane, scene: Plane, frequency: int) -> Scalar:
     sensitivity = 260 * (0.0192 + 0.114 * frequency) * np.exp(-((0.114 * frequency) ** 1.1))
     threshold = 128 / (1.4 * sensitivity)
-    deviations = [power(local_moments(x, x).covariance, 0.5) for x in (codes, scene)]
-    covariance = local_moments(codes, scene).covariance
+    pairs = jnp.stack([codes, scene, codes]), jnp.stack([codes, scene, scene])
+    *variances, covariance = jax.lax.map(lambda pair: local_moments(*pair).covariance, pairs)
+    deviations = [power(variance, 0.5) for variance in variances]
     a, b = (ndtr(3 * (deviation / threshold - 1)) for deviation in deviations)
     structure = (covariance + 10) / (deviations[0] * deviations[1] + 10)
     return jnp.mean((2 * a * b + 0.01) / (a**2 + b**2 + 0.01) * structure)
@@ -58,6 +60,14 @@ def tmqi(ldr: ArrayLike, hdr: ArrayLike) -> Scores:
 
     `ldr` is uint8 or uint16 codes, or floats in [0, 1]; `hdr` is linear, at any scale. A window
     that is quite flat has no derivative, and is given a gradient of 0.
+
+    `TMQI = 0.8012 S^0.3046 + 0.1988 N^0.7088`. `S` compares the two images' local contrast at five
+    scales, and `N` says how usual the picture's mean and contrast are among photos.
+
+    Example:
+        >>> scene = np.random.default_rng(0).lognormal(0, 0.5, (161, 161))
+        >>> round(float(hdrjax.metrics.tmqi(scene / (1 + scene), scene)), 2)
+        0.82
     """
     pair = as_pair(ldr, hdr, SMALLEST)
     check_white(pair[:1], None, "give the picture as uint8, or divide it by its white")

@@ -160,6 +160,15 @@ def hdrvdp2(test: ArrayLike, reference: ArrayLike, *, ppd: float = 30) -> Scores
 
     Images are linear Rec.709 or grey, in cd/m², seen at `ppd` pixels a degree. Only pixels that
     differ by over a thousandth count. The score jumps, with no derivative, where one crosses that.
+
+    `Q = 100 - sum(w log(1 + e / 1e-12))` over the bands of a steerable pyramid. A band's `e` is
+    the root of the summed squares of its visible differences, over its count of pixels, and `w` is
+    the authors' weight for its frequency.
+
+    Example:
+        >>> scene = np.geomspace(1, 1000, 400).reshape(20, 20)  # in cd/m²
+        >>> round(float(hdrjax.metrics.hdrvdp2(scene.clip(max=203), scene)), 1)
+        72.5
     """
     return _each_pair(_qualities, test, reference, vision.checked_ppd(ppd))[0]
 
@@ -168,6 +177,13 @@ def hdrvdp2_mos(test: ArrayLike, reference: ArrayLike, *, ppd: float = 30) -> Sc
     """The Q_MOS of HDR-VDP 2.2.0, from 0 to 100, which the paper reports and 2.2.1 withdrew.
 
     It takes what `hdrvdp2` takes, and jumps as it does. The two scales are not interchangeable.
+
+    `Q_MOS = 100 / (1 + exp(3.455 (mean(w log(e + 1e-12)) + 0.8886)))`, with 2.2.0's weights.
+
+    Example:
+        >>> scene = np.geomspace(1, 1000, 400).reshape(20, 20)  # in cd/m²
+        >>> round(float(hdrjax.metrics.hdrvdp2_mos(scene.clip(max=203), scene)), 1)
+        97.0
     """
     return _each_pair(_qualities, test, reference, vision.checked_ppd(ppd))[1]
 
@@ -178,5 +194,14 @@ def hdrvdp2_map(
     """The probability that the difference is seen at each pixel: HDR-VDP 2.2.1's `P_map`.
 
     It takes what `hdrvdp2` takes. Its largest value is the authors' `P_det`.
+
+    `P = 1 - 0.5^(C sum(C) / max(C))`, where `C` is the visible difference of all bands together,
+    and is 1 at the threshold.
+
+    Example:
+        >>> scene = np.geomspace(1, 1000, 400).reshape(20, 20)  # in cd/m²
+        >>> seen = hdrjax.metrics.hdrvdp2_map(scene.clip(max=203), scene)
+        >>> seen.shape, round(float(seen.max()), 1)
+        ((20, 20), 1.0)
     """
     return _each_pair(_detection, test, reference, vision.checked_ppd(ppd))

@@ -196,6 +196,15 @@ def hdrvdp3(test: ArrayLike, reference: ArrayLike, *, ppd: float = 30) -> Scores
     Images are linear Rec.709 or grey, in cd/m², seen at `ppd` pixels a degree. The score jumps,
     with no derivative, where a pixel's difference crosses a thousandth, and where another
     frequency becomes the strongest in the base band's difference.
+
+    `JOD = 10 - 0.52 log(1 + exp(4) mean(e))^1.2812` over the bands of a steerable pyramid, where
+    `e = mean(abs(D)^0.8)^(1 / 0.8)` of a band's visible differences `D`. Three people in four
+    prefer an image that scores 1 more.
+
+    Example:
+        >>> scene = np.geomspace(1, 1000, 400).reshape(20, 20)  # in cd/m²
+        >>> round(float(hdrjax.metrics.hdrvdp3(scene.clip(max=203), scene)), 2)
+        5.44
     """
     return _each_pair(quality, test, reference, ppd=vision.checked_ppd(ppd))
 
@@ -206,5 +215,14 @@ def hdrvdp3_map(
     """The probability that the difference is seen at each pixel: HDR-VDP 3.0.7's `P_map`.
 
     It takes what `hdrvdp3` takes. The task is the authors' "side-by-side".
+
+    `P = 1 - exp(blur(log(0.5^C + 0.0001)))`, where `C` is the visible difference of all bands
+    together, and the blur is a Gaussian of 0.31 degrees.
+
+    Example:
+        >>> scene = np.geomspace(1, 1000, 400).reshape(20, 20)  # in cd/m²
+        >>> seen = hdrjax.metrics.hdrvdp3_map(scene.clip(max=203), scene)
+        >>> seen.shape, round(float(seen.max()), 1)
+        ((20, 20), 0.8)
     """
     return _each_pair(_map, test, reference, ppd=vision.checked_ppd(ppd))
