@@ -15,7 +15,7 @@ import types
 import uuid
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, Protocol, TypeVar
 
 import jax
 from jax.experimental import serialize_executable
@@ -23,7 +23,7 @@ from jax.experimental import serialize_executable
 from hdrjax.core import devices
 from hdrjax.core.cpu import options_for_a_long_program, prepare_to_load
 
-F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
 
 
 class Store(Protocol):
@@ -79,7 +79,7 @@ def _unpickled(content: bytes, functions: dict[str, Any]) -> Any:
 
 
 def _kind(leaf: Any, device: Any) -> Hashable | None:
-    """What a program must know of an argument, or None if it is traced or bound to other devices."""
+    """What a program must know of an argument, or None if it is traced or bound elsewhere."""
     if isinstance(leaf, jax.core.Tracer):
         return None
     is_committed = getattr(leaf, "committed", False)
@@ -169,7 +169,9 @@ class _Jitted:
         return compiled
 
 
-def jit(function: F, *, static_argnames: str | Sequence[str] = (), is_long: bool = False) -> F:
+def jit(
+    function: Callable[..., T], *, static_argnames: str | Sequence[str] = (), is_long: bool = False
+) -> Callable[..., T]:
     """`jax.jit`, whose programs go to the store if there is one.
 
     Calls under a transformation or over a mesh, and those with a lambda or a closure among their
@@ -177,4 +179,4 @@ def jit(function: F, *, static_argnames: str | Sequence[str] = (), is_long: bool
     what takes time.
     """
     names = (static_argnames,) if isinstance(static_argnames, str) else tuple(static_argnames)
-    return cast(F, _Jitted(function, names, is_long))
+    return _Jitted(function, names, is_long)
