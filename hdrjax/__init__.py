@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from hdrjax.files.photos import write_photo
     from hdrjax.files.reading import read_exif, read_hdr, read_image, read_photo
     from hdrjax.files.response_tables import read_response
+    from hdrjax.reports.balls import lighting_sheet
     from hdrjax.reports.sheets import exposure_strip
     from hdrjax.tonemap import tone_map
     from hdrjax.tonemap.frames import tone_map_frames
@@ -41,6 +42,7 @@ __all__ = [
     "export",
     "exposure_strip",
     "faces",
+    "lighting_sheet",
     "load",
     "merge",
     "metrics",
@@ -84,6 +86,7 @@ _HOMES = {
     "files.reading": ("read_exif", "read_hdr", "read_image", "read_photo"),
     "files.response_tables": ("read_response",),
     "colour.image": ("Image",),
+    "reports.balls": ("lighting_sheet",),
     "reports.sheets": ("exposure_strip",),
     "tonemap": ("tone_map",),
     "tonemap.frames": ("tone_map_frames",),

@@ -14,12 +14,21 @@ from hdrjax.core.errors import InputError
 from hdrjax.core.shapes import check_batch
 from hdrjax.core.shots import check_stream, kept_frame
 from hdrjax.files.disk import PathLike
-from hdrjax.reconstruction import ActionTable, Decision, Model, Networks, Response, Trace
+from hdrjax.reconstruction import (
+    ActionTable,
+    Decision,
+    Model,
+    Networks,
+    PanoramaModel,
+    Response,
+    Trace,
+)
 from hdrjax.reconstruction.agents import Reward, squared_error_drop
 from hdrjax.reconstruction.frames import reconstruct_stream
 from hdrjax.reconstruction.inputs import Input, finish_steps, unpack
 from hdrjax.reconstruction.makers import is_phone
 from hdrjax.reconstruction.model import apply_decision
+from hdrjax.reconstruction.panorama.choice import check_sun, model_for, with_sun
 from hdrjax.reconstruction.responses import checked_response, static_if_named
 from hdrjax.training.config import Config
 from hdrjax.training.weights import SHIPPED, read_weights, write_weights
@@ -32,8 +41,8 @@ Light = Float[np.ndarray | Array, "..."]
 
 
 @cache
-def _shipped_model() -> Model:
-    return read_weights(SHIPPED_WEIGHTS)
+def _shipped_model(name: str = "default") -> Model:
+    return read_weights(SHIPPED[name])
 
 
 def load(
@@ -43,7 +52,7 @@ def load(
     networks: Networks | None = None,
 ) -> Model:
     """Load a model, a pytree, from a run folder or a weights file, or a shipped one by its name:
-    `"default"`, as with no path, or `"paper_narrow"`.
+    `"default"`, as with no path, `"panorama"` or `"paper_narrow"`.
 
     A model that was trained with `actions` or `networks` of your own needs them again.
 
@@ -74,16 +83,20 @@ def _checked_model(model: Model | None) -> Model:
 
 
 def _arguments(
-    photo: ArrayLike | Image, model: Model | None, response: Response
+    photo: ArrayLike | Image, model: Model | None, response: Response, panorama: bool | None
 ) -> tuple[Input, Model, Response]:
-    response = checked_response(response)
+    response, shipped = checked_response(response), partial(_shipped_model, "panorama")
+    is_tagged = isinstance(photo, Image) and photo.projection is not None
+    model = model_for(_checked_model(model), panorama, is_tagged=is_tagged, shipped=shipped)
+    if isinstance(photo, Image) and (panorama is False or isinstance(model, PanoramaModel)):
+        photo = photo.replace(projection=None if panorama is False else "equirectangular")
     taken = unpack(photo, curve_is_given=not isinstance(response, str))
     if taken.is_measured:
         response = "srgb"
     elif isinstance(response, str) and response == "auto":
         by_phone = isinstance(photo, Image) and is_phone(photo.metadata)
         response = "srgb" if by_phone else "estimate"
-    return taken, _checked_model(model), static_if_named(response)
+    return taken, model, static_if_named(response)
 
 
 def _decide(photo: Any, model: Model, response: Response) -> Decision:
@@ -94,12 +107,24 @@ def _trace(photo: Any, model: Model, response: Response) -> Trace:
     return model.trace(photo, response)
 
 
+def _decided(taken: Input, model: Model, response: Response, sun: float | None) -> Decision:
+    check_sun(sun)
+    if sun is not None and taken.is_measured:
+        raise InputError("has HDR light of its own, so its sun cannot be set")
+    return with_sun(executor.each_image(_decide, taken.codes, model, response), sun)
+
+
 def _apply(taken: Input, decision: Decision) -> Any:
     return taken.finish(apply_decision(taken.codes, decision), decision.curves())
 
 
 def decide(
-    photo: ArrayLike | Image, *, model: Model | None = None, response: Response = "auto"
+    photo: ArrayLike | Image,
+    *,
+    model: Model | None = None,
+    response: Response = "auto",
+    panorama: bool | None = None,
+    sun: float | None = None,
 ) -> Decision:
     """The first half of `reconstruct`: what the model makes of a photo, as a small pytree.
 
@@ -110,8 +135,7 @@ def decide(
         >>> decision.curve.shape, decision.gain.shape
         ((256,), (96, 96, 3))
     """
-    taken, model, response = _arguments(photo, model, response)
-    return executor.each_image(_decide, taken.codes, model, response)
+    return _decided(*_arguments(photo, model, response, panorama), sun)
 
 
 @overload
@@ -135,13 +159,30 @@ def apply(photo: ArrayLike | Image, decision: Decision) -> Light | Image:
 
 
 @overload
-def reconstruct(photo: Image, *, model: Model | None = ..., response: Response = ...) -> Image: ...
+def reconstruct(
+    photo: Image,
+    *,
+    model: Model | None = ...,
+    response: Response = ...,
+    panorama: bool | None = ...,
+    sun: float | None = ...,
+) -> Image: ...
 @overload
 def reconstruct(
-    photo: ArrayLike, *, model: Model | None = ..., response: Response = ...
+    photo: ArrayLike,
+    *,
+    model: Model | None = ...,
+    response: Response = ...,
+    panorama: bool | None = ...,
+    sun: float | None = ...,
 ) -> Light: ...
 def reconstruct(
-    photo: ArrayLike | Image, *, model: Model | None = None, response: Response = "auto"
+    photo: ArrayLike | Image,
+    *,
+    model: Model | None = None,
+    response: Response = "auto",
+    panorama: bool | None = None,
+    sun: float | None = None,
 ) -> Light | Image:
     """Turn a photo into a scene-linear HDR image.
 
@@ -154,6 +195,10 @@ def reconstruct(
             exactly sRGB's, as in a render, and only restores the highlights. So does a table of
             the linear value of each code, at any scale: `(256,)` or `(256, 3)`. `"auto"` is
             `"srgb"` for an `Image` whose file names a phone, and else `"estimate"`.
+        panorama: Whether the photo is 360° equirectangular, so that its sun and lamps get the
+            energy to light a scene. By default, what an `Image` says.
+        sun: For a panorama, the sun's light as a multiple of all the other light: 0 for no sun,
+            and about 2 on a clear day. By default it is estimated.
 
     Returns:
         Linear Rec.709 float32 of the same shape: a JAX array for a JAX array, else a NumPy array.
@@ -165,8 +210,8 @@ def reconstruct(
         >>> hdr.shape, bool(hdr.max() > 4)
         ((427, 640, 3), True)
     """
-    taken, model, response = _arguments(photo, model, response)
-    return _apply(taken, executor.each_image(_decide, taken.codes, model, response))
+    taken, model, response = _arguments(photo, model, response, panorama)
+    return _apply(taken, _decided(taken, model, response, sun))
 
 
 def reconstruct_frames(
@@ -190,9 +235,8 @@ def reconstruct_frames(
     model, response = _checked_model(model), checked_response(response)
 
     def unpacked(frame: Any) -> tuple[Input, Response]:
-        return _arguments(
-            frame if isinstance(frame, Image) else kept_frame(frame), model, response
-        )[::2]
+        kept = frame if isinstance(frame, Image) else kept_frame(frame)
+        return _arguments(kept, model, response, None)[::2]
 
     def stream() -> Iterator[Any]:
         inputs = map(unpacked, frames)
@@ -204,7 +248,11 @@ def reconstruct_frames(
 
 
 def trace(
-    photo: ArrayLike | Image, *, model: Model | None = None, response: Response = "auto"
+    photo: ArrayLike | Image,
+    *,
+    model: Model | None = None,
+    response: Response = "auto",
+    panorama: bool | None = None,
 ) -> Trace:
     """Like `reconstruct`, but return the curve and each step's image, actions and values.
 
@@ -213,7 +261,7 @@ def trace(
         >>> steps.images.shape  # after stage 1, and after each of the agents' two steps
         (3, 427, 640, 3)
     """
-    taken, model, response = _arguments(photo, model, response)
+    taken, model, response = _arguments(photo, model, response, panorama)
     steps = executor.run_whole(_trace, (taken.codes,), (model, response))
     return steps._replace(images=finish_steps(taken, steps.images, steps.curve))
 

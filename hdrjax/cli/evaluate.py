@@ -52,7 +52,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     several(
         "--metrics",
         "NAME",
-        "'all', or names (default: pu21_psnr pu21_ssim highlight_error hdrvdp3)",
+        "'all', or names (default: pu21_psnr pu21_ssim highlight_error hdrvdp3); for "
+        "panoramas, also lighting_error, sun_direction_error and sun_share_error",
     )
     parser.add_argument(
         "--align", default="gain", help="gain (default), percentiles, response or none"

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import hdrjax
-from hdrjax.cli import batch, clips
+from hdrjax.cli import batch, clips, panoramas
 from hdrjax.core.errors import InputError
 
 FORMATS = ("exr", "hdr", "pfm", "tif", "jpg", "avif")
@@ -42,13 +42,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="the camera's curve: estimated; exactly sRGB, as in a render; or a CSV, text or .npy "
         "file of each code's linear value (default: srgb for a phone's photo, else estimate)",
     )
+    panoramas.add_arguments(parser)
+    parser.add_argument(
+        "--sun",
+        type=float,
+        metavar="STRENGTH",
+        help="a panorama's sun, as a multiple of all its other light: 0 for none, about 2 on a "
+        "clear day (default: estimated)",
+    )
     parser.add_argument(
         "--preview",
         nargs="?",
         const=True,
         type=Path,
         metavar="FILE",
-        help=f"write the photo above the result at 0, -2 and -4 EV (default: *{PREVIEW_SUFFIX})",
+        help="write the photo above the result at 0, -2 and -4 EV, or for a panorama, beside balls "
+        f"that each lights (default: *{PREVIEW_SUFFIX})",
     )
 
 
@@ -77,13 +86,14 @@ def _is_input(path: Path) -> bool:
 def _method(options: argparse.Namespace) -> tuple[dict[str, Any], bytes]:
     """The keywords of `reconstruct`, and the model's fingerprint."""
     from hdrjax import api
+    from hdrjax.files.disk import digest
     from hdrjax.reconstruction.responses import checked_response
-    from hdrjax.training.weights import fingerprint_of
+    from hdrjax.training.weights import SHIPPED, fingerprint_of
 
     model, response = api.load(options.model), options.response
     response = hdrjax.read_response(response) if isinstance(response, Path) else response
     method = {"model": model, "response": checked_response(response)}
-    return method, fingerprint_of(model).encode()
+    return method, (fingerprint_of(model) + digest(SHIPPED["panorama"])).encode()
 
 
 def _write(options: argparse.Namespace, path: Path, result: Any) -> None:
@@ -109,7 +119,7 @@ def _run_on_clips(options: argparse.Namespace) -> int:
     from hdrjax.files import formats, hdr
 
     work = clips.plan(options)
-    clips.refuse_options(options, ["preview"], "photos")
+    clips.refuse_options(options, ["preview", "panorama", "sun"], "photos")
     if clips.makes_frames(work):
         suffix = f".{options.format or FORMATS[0]}"
         hdr.check_output(suffix, bits=options.bits, headroom=options.headroom)
@@ -126,8 +136,21 @@ def _run_on_clips(options: argparse.Namespace) -> int:
     return clip_jobs.execute(work, conversion, options, model=fingerprint)
 
 
-def run(options: argparse.Namespace) -> int:
+def _reconstruct(options: argparse.Namespace, suffix: str, photo: Any, **method: Any) -> Any:
+    """The result, and for a panorama, what there is to say of its sun."""
     from hdrjax import api
+    from hdrjax.files import screens
+
+    keywords = method | {"panorama": panoramas.CHOICES[options.panorama], "sun": options.sun}
+    if not photo.projection:
+        return api.reconstruct(photo, **keywords), ""
+    decision = api.decide(photo, **keywords)
+    result = api.apply(photo, decision)
+    is_cut = suffix in screens.SUFFIXES or (options.bits == 16 and suffix != ".exr")
+    return result, "" if photo.is_hdr else panoramas.describe_sun(decision, is_cut=is_cut)
+
+
+def run(options: argparse.Namespace) -> int:
     from hdrjax.cli.summary import describe
     from hdrjax.files import formats, hdr, photos, reading
     from hdrjax.files.disk import blaming
@@ -144,17 +167,18 @@ def run(options: argparse.Namespace) -> int:
     method, fingerprint = _method(options)
 
     def convert(job: batch.Job) -> str:
-        photo = reading.read_image(job.source)
+        photo, kind = panoramas.as_chosen(reading.read_image(job.source), options)
+        out, *previews = job.targets
         with blaming(job.source):
             formats.check_fits(suffix, *photo.pixels.shape[:2])
-            result = api.reconstruct(photo, **method)
-        out, *previews = job.targets
+            result, sun = _reconstruct(options, suffix, photo, **method)
         if options.overwrite or not out.exists():
             _write(options, out, result)
         for path in previews:
             if options.overwrite or not path.exists():
-                photos.write_photo(path, hdrjax.exposure_strip(photo, result))
+                draw = hdrjax.lighting_sheet if result.projection else hdrjax.exposure_strip
+                photos.write_photo(path, draw(photo, result))
         summary = describe(photo, result, is_given=not isinstance(method["response"], str))
-        return f"{job.source} -> {out}\n{summary}"
+        return f"{job.source} -> {out}{kind}\n{summary}{sun}"
 
     return batch.execute(work, convert, options, model=fingerprint)

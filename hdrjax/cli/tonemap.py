@@ -4,7 +4,7 @@ import argparse
 from functools import partial
 from typing import Any
 
-from hdrjax.cli import batch, clips
+from hdrjax.cli import batch, clips, panoramas
 from hdrjax.cli.console import say
 from hdrjax.core.errors import InputError
 
@@ -41,6 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--layer", metavar="NAME", help="of an EXR that has several")
     add_scale(parser)
+    panoramas.add_arguments(parser)
 
 
 def add_scale(parser: argparse.ArgumentParser) -> None:
@@ -59,7 +60,7 @@ def _run_on_clips(options: argparse.Namespace, changes: dict[str, Any]) -> int:
     from hdrjax.tonemap.frames import tone_map_frames
     from hdrjax.tonemap.planes import tone_map_planes
 
-    clips.refuse_options(options, ["compare"], "single images")
+    clips.refuse_options(options, ["compare", "panorama"], "single images")
     clips.refuse_options(options, [] if options.sequence else ["layer"], "EXR files")
     work, operator, keywords = clips.plan(options), options.operator, {"scale": options.scale}
 
@@ -109,16 +110,18 @@ def run(options: argparse.Namespace) -> int:
 
     def convert(job: batch.Job) -> str:
         image = reading.read_hdr_image(job.source, layer=options.layer)
+        image, kind = panoramas.as_chosen(image, options)
         scale = image.scale(options.scale)
         with blaming(job.source):
             if options.compare:
                 from hdrjax.reports import gallery
 
-                picture: Any = gallery.compare(image.decoded().on_black().linear(), scale=scale)
+                light = image.decoded().on_black().linear()
+                picture: Any = gallery.compare(light, scale=scale, panorama=bool(kind))
             else:
                 picture = tonemap.tone_map(image, options.operator, scale=scale, **changes)
         photos.write_photo(job.targets[0], picture, keep_location=options.keep_location)
         used = "all operators" if options.compare else tonemap.label(options.operator)
-        return f"{job.source} -> {job.targets[0]} ({used}, scale {scale})"
+        return f"{job.source} -> {job.targets[0]} ({used}, scale {scale}){kind}"
 
     return batch.execute(work, convert, options)

@@ -8,14 +8,15 @@ from hdrjax.core.errors import InputError
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "config", help="a TOML file, or a preset: default, finetune, paper, paper_narrow or quick"
+        "config",
+        help="a TOML file, or a preset: default, finetune, panorama, paper, paper_narrow or quick",
     )
     parser.add_argument("--data", type=Path, required=True, help="a folder of HDR files or pairs")
     parser.add_argument("--out", type=Path, required=True, help="the run folder")
     parser.add_argument(
         "--init",
         metavar="MODEL",
-        help="start from these weights: default, paper_narrow, a run or a file",
+        help="start from these weights: a shipped model's name, a run or a file",
     )
     parser.add_argument(
         "--set",

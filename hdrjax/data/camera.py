@@ -95,7 +95,7 @@ def _expose(draws: RandomDraws, scene: ColourPlanes, camera: Camera) -> ColourPl
     return scene / jnp.where(draws.chance(0.6), by_share, by_meter)
 
 
-def _add_glare(draws: RandomDraws, scene: ColourPlanes) -> ColourPlanes:
+def add_glare(draws: RandomDraws, scene: ColourPlanes) -> ColourPlanes:
     falloff = draws.uniform(0.4, 0.9)
     source = jnp.minimum(scene, 300)
     glare = jax.vmap(partial(filters.spread, levels=5, falloff=falloff))(source) - source
@@ -120,7 +120,7 @@ def respond(linear: Array, contrast: float | Array, knee: float | Array) -> Arra
     return (1 + knee) * raised / (raised + knee)
 
 
-def _develop(
+def develop(
     draws: RandomDraws, linear: ColourPlanes, is_srgb: Array, typical: float
 ) -> ColourPlanes:
     """Apply a curve between sRGB and a camera's, with a random bend.
@@ -156,7 +156,7 @@ def photograph(key: PRNGKeyArray, window: Window, *, size: int, camera: Camera) 
     scene = jnp.where(draws.chance(camera.glow) & ~phone, lights.add_glow(draws, scene), scene)
     flooded = flood_draws.chance(camera.floodlights) & ~plain & ~phone
     scene += flooded * lights.floodlight(flood_draws, size)
-    scene = sometimes(0.7, _add_glare(draws, scene), scene)
+    scene = sometimes(0.7, add_glare(draws, scene), scene)
     scene = sometimes(camera.veil, _add_veil(draws, scene), scene)
 
     noise = draws.log_uniform(3e-4, 0.012) * jnp.sqrt(12 * scene) * (grain - 0.5)
@@ -166,7 +166,7 @@ def photograph(key: PRNGKeyArray, window: Window, *, size: int, camera: Camera) 
     sensed = sometimes(0.12, _lift_shadows(draws, sensed), sensed)
     kept, bent = phones.roll_off(phone_draws, phones.even_out(phone_draws, scene))
     scene, sensed = jnp.where(phone, kept, scene), jnp.where(phone, bent, sensed)
-    photo = _develop(draws, sensed, plain | phone, camera.typical)
+    photo = develop(draws, sensed, plain | phone, camera.typical)
     detail = photo - jax.vmap(filters.soften)(photo)
     photo = sometimes(0.7, photo + draws.uniform(-0.6, 0.5) * detail, photo)
     photo = sometimes(0.15, jnp.minimum(photo, 1) * draws.uniform(0.965, 1), photo)

@@ -13,6 +13,7 @@ from hdrjax.colour import encodings, gamut
 from hdrjax.colour.bt2100 import REFERENCE_WHITE
 from hdrjax.colour.image import Image
 from hdrjax.colour.on_host import Codes, as_rgb
+from hdrjax.colour.projection import recognised
 from hdrjax.core.errors import InputError, first_few
 from hdrjax.data.layouts import Item
 from hdrjax.evaluation.clip_pairs import digest_of, find_predicted_clips, hdr_frames, is_clip
@@ -65,7 +66,7 @@ def _from_model(model: Model, source: str) -> Predictor:
 
     fingerprint = weights.fingerprint_of(model)
     return Predictor(
-        lambda _, photo: in_nits(api.reconstruct(photo, model=model)),
+        lambda _, photo: in_nits(api.reconstruct(recognised(photo), model=model)),
         lambda _: fingerprint,
         source,
         lambda _, photos: map(in_nits, api.reconstruct_frames(photos, model=model)),

@@ -16,7 +16,7 @@ from hdrjax.colour.transfer import decode_srgb, unit_range
 from hdrjax.core.errors import InputError, unknown
 from hdrjax.core.shapes import Scalar
 from hdrjax.core.stages import in_tiles, namespace, run_in_stages
-from hdrjax.metrics import alignments, colour_video, fidelity, vdp2, vdp3
+from hdrjax.metrics import alignments, colour_video, fidelity, lighting, vdp2, vdp3
 from hdrjax.metrics.pairs import ImageArray, check_shapes
 from hdrjax.metrics.reconstruction import highlight_error
 from hdrjax.metrics.structure import WINDOW
@@ -62,21 +62,32 @@ METRICS = {
     "mu_law_ssim": Metric("Mu-law SSIM", "", 4, len(WINDOW)),
     "tone_mapped_psnr": Metric("Tone-mapped PSNR", "dB", 2, 1, "operator"),
     "tone_mapped_ssim": Metric("Tone-mapped SSIM", "", 4, len(WINDOW), "operator"),
+    "lighting_error": Metric("Lighting error", "stops", 3, sign=-1),
+    "sun_direction_error": Metric("Sun direction error", "degrees", 2, sign=-1),
+    "sun_share_error": Metric("Sun share error", "", 3, sign=-1),
 }
 _FORMULAS = fidelity.FORMULAS | {
     "hdrvdp2": vdp2.quality,
     "hdrvdp2_mos": vdp2.opinion,
     "hdrvdp3": vdp3.quality,
     "cvvdp": colour_video.of_still,
+    "lighting_error": lighting.lighting_error,
+    "sun_direction_error": lighting.sun_direction_error,
+    "sun_share_error": lighting.sun_share_error,
 }
 """Those of `hdrjax.metrics`, for one pair. Run in stages, all sizes share their programs."""
+FOR_PANORAMAS = ("lighting_error", "sun_direction_error", "sun_share_error")
+"""These mean nothing for other images, so "all" leaves them out."""
+MAY_NOT_APPLY = ("highlight_error", "sun_direction_error")
+"""These are NaN for an image with no highlights, or no sun."""
 USUAL_METRICS = ("pu21_psnr", "pu21_ssim", "highlight_error", "hdrvdp3")
 
 
 def metric_names(chosen: str | Sequence[str] | None) -> tuple[str, ...]:
     """A user's choice as distinct names."""
     names = [chosen] if isinstance(chosen, str) else list(chosen or USUAL_METRICS)
-    return tuple(METRICS if names == ["all"] else dict.fromkeys(names))
+    general = [name for name in METRICS if name not in FOR_PANORAMAS]
+    return tuple(general if names == ["all"] else dict.fromkeys(names))
 
 
 def check_absolute(peak: float, remedy: str) -> None:
@@ -150,6 +161,8 @@ class Protocol:
         """Refuse an image that is too small for any of the metrics."""
         smallest = max(METRICS[name].smallest for name in self.metrics)
         check_shapes((height, width), (height, width), smallest)
+        if abs(width - 2 * height) > 1 and (asked := set(self.metrics) & set(FOR_PANORAMAS)):
+            raise InputError(f"is not twice as wide as high, and {min(asked)} is for panoramas")
 
     def scale(self, brightest: float, stated: float | None) -> float | None:
         """The cd/m² of a value of 1 in a reference, whose file has `stated`; None if unknown."""

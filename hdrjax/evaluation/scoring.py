@@ -18,7 +18,7 @@ from hdrjax import __version__
 from hdrjax.colour.image import Image
 from hdrjax.colour.on_host import Codes, Pixels, as_rgb
 from hdrjax.core.errors import InputError
-from hdrjax.evaluation.protocol import Aligned, Protocol
+from hdrjax.evaluation.protocol import MAY_NOT_APPLY, Aligned, Protocol
 from hdrjax.evaluation.references import Reference
 from hdrjax.files.disk import read_text, write_text
 from hdrjax.reports import comparison
@@ -75,8 +75,7 @@ def as_arrays(photo: Image, prediction: Image, truth: Image) -> tuple[Codes, Pix
 def score(images: Aligned, protocol: Protocol, *, drawn: bool, with_map: bool) -> Scored:
     """Score aligned images and, if they are to be `drawn`, draw them."""
     scores, seen = protocol.score(images, with_map=with_map)
-    # Only the highlight error may not apply.
-    if any(math.isnan(x) for name, x in scores.items() if name != "highlight_error"):
+    if any(math.isnan(x) for name, x in scores.items() if name not in MAY_NOT_APPLY):
         raise InputError("the prediction's values are too large to score")
     if not drawn:
         return Scored(scores, float(images.reference.max()))

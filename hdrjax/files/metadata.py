@@ -1,5 +1,6 @@
 """What EXIF and XMP say of an image that is read, and what they may say of one that is written."""
 
+import dataclasses
 import re
 from typing import Literal
 
@@ -55,12 +56,28 @@ def is_adobe_rgb(metadata: Metadata) -> bool:
 def projection_of(metadata: Metadata) -> Literal["equirectangular"] | None:
     """By Google's photo sphere properties. A part of a sphere does not count."""
     xmp = Xmp(packet for packet in metadata.xmp[:1] if names.PANORAMA.encode() in packet)
-    kind, part, whole = (
-        xmp.values(names.PANORAMA, name)
-        for name in ("ProjectionType", "CroppedAreaImageWidthPixels", "FullPanoWidthPixels")
-    )
-    is_whole = not part or not whole or part == whole
+    kind, is_whole = xmp.values(names.PANORAMA, "ProjectionType"), True
+    for side in ("Width", "Height"):
+        part, whole = (
+            xmp.values(names.PANORAMA, f"{area}{side}Pixels")
+            for area in ("CroppedAreaImage", "FullPano")
+        )
+        is_whole &= not part or not whole or part == whole
     return "equirectangular" if kind == ["equirectangular"] and is_whole else None
+
+
+def _is_of_panorama(namespace: str, _: str) -> bool:
+    return namespace == names.PANORAMA
+
+
+def without_projection(image: Image) -> Image:
+    """The image as an ordinary picture, which its XMP no longer calls a whole panorama."""
+    metadata = image.metadata
+    if projection_of(metadata):
+        xmp = Xmp(metadata.xmp)
+        xmp.remove(_is_of_panorama)
+        metadata = dataclasses.replace(metadata, xmp=(xmp.packet(),))
+    return image.replace(projection=None, metadata=metadata)
 
 
 def tagged_image(
@@ -143,7 +160,8 @@ def xmp_for(image: Image, *, keep_location: bool, is_untouched: bool = False) ->
             (names.EXIF, "PixelYDimension", height),
         ):
             xmp.change(namespace, name, value)
-    if image.projection and not xmp.values(names.PANORAMA, "ProjectionType"):
+    if image.projection and not projection_of(image.metadata):
+        xmp.remove(_is_of_panorama)
         sizes = {"ImageWidth": width, "ImageHeight": height, "Left": 0, "Top": 0}
         whole = {"FullPanoWidthPixels": width, "FullPanoHeightPixels": height}
         area = {f"CroppedArea{name}Pixels": size for name, size in sizes.items()}

@@ -18,6 +18,7 @@ from hdrjax.metrics.fidelity import (
     tone_mapped_psnr,
     tone_mapped_ssim,
 )
+from hdrjax.metrics.lighting import lighting_error, sun_direction_error, sun_share_error
 from hdrjax.metrics.tone_mapped import tmqi
 from hdrjax.metrics.vdp2 import hdrvdp2, hdrvdp2_map, hdrvdp2_mos
 from hdrjax.metrics.vdp3 import hdrvdp3, hdrvdp3_map
@@ -30,6 +31,7 @@ __all__ = [
     "hdrvdp2_mos",
     "hdrvdp3",
     "hdrvdp3_map",
+    "lighting_error",
     "mu_law_psnr",
     "mu_law_ssim",
     "psnr",
@@ -38,6 +40,8 @@ __all__ = [
     "pu21_ssim",
     "ssim",
     "stretch_percentiles",
+    "sun_direction_error",
+    "sun_share_error",
     "tmqi",
     "tone_mapped_psnr",
     "tone_mapped_ssim",

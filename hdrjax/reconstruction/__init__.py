@@ -14,6 +14,8 @@ from hdrjax.reconstruction.histograms import (
 )
 from hdrjax.reconstruction.model import Decision, Model, Params, Result, Trace
 from hdrjax.reconstruction.own_networks import STAGES, Networks, checked_networks
+from hdrjax.reconstruction.panorama.model import PanoramaModel
+from hdrjax.reconstruction.panorama.settings import PanoramaMethod
 from hdrjax.reconstruction.paper.actions import ACTIONS, Action, ActionTable, act
 from hdrjax.reconstruction.paper.expansion import expand
 from hdrjax.reconstruction.paper.model import PaperModel
@@ -29,6 +31,7 @@ __all__ = [
     "Episode",
     "Model",
     "Networks",
+    "PanoramaModel",
     "PaperModel",
     "Params",
     "Response",
@@ -49,7 +52,7 @@ __all__ = [
 
 
 def create_model(
-    method: DefaultMethod | PaperMethod,
+    method: DefaultMethod | PaperMethod | PanoramaMethod,
     params: Params,
     *,
     actions: ActionTable | None = None,
@@ -57,9 +60,13 @@ def create_model(
 ) -> Model:
     """Make the model of a preset. `actions` supplies those of its actions that are not built in."""
     own = checked_networks(networks)
+    if actions is not None and not isinstance(method, PaperMethod):
+        raise InputError("only the paper preset has a table of actions")
+    if isinstance(method, PanoramaMethod):
+        if own:
+            raise InputError("the panorama preset takes no networks of your own")
+        return PanoramaModel(params, method)
     if isinstance(method, DefaultMethod):
-        if actions is not None:
-            raise InputError("only the paper preset has a table of actions")
         return DefaultModel(params, method, networks=own)
     table = {**ACTIONS, **(actions or {})}
     for name in method.actions:

@@ -14,6 +14,7 @@ from jaxtyping import Array, Float, PRNGKeyArray, Shaped
 from hdrjax.core import executor, programs
 from hdrjax.core.tiling import Place, Tiling
 from hdrjax.reconstruction.agents import Episode
+from hdrjax.reconstruction.histograms import apply_curve
 from hdrjax.reconstruction.own_networks import Networks
 from hdrjax.reconstruction.responses import Response, static_if_named
 
@@ -49,6 +50,14 @@ class Decision(struct.PyTreeNode):
         """What `apply` looks up: those of a table, or else `curve`."""
         given = self.given_curves()
         return self.curve if given is None else given
+
+    def look_up(self, tile: Photo) -> Float[Array, "height samples"]:
+        """A tile through `curves`, with its channels folded into the rows."""
+        curves = self.given_curves()
+        if curves is None or curves.shape[1] == 1:
+            return apply_curve(self.curve, tile.reshape(len(tile), -1))
+        planes = [apply_curve(curve, tile[..., n]) for n, curve in enumerate(curves.T)]
+        return jnp.stack(planes, -1).reshape(len(tile), -1)
 
     @abstractmethod
     def tiling(self) -> Tiling:

@@ -15,7 +15,9 @@ COMPILERS = 4
 """Threads. Nearly all of the time is compilation, which leaves the interpreter free."""
 
 
-def compare(hdr: Pixels, *, scale: float | Literal["auto"] = "auto") -> Picture:
+def compare(
+    hdr: Pixels, *, scale: float | Literal["auto"] = "auto", panorama: bool = False
+) -> Picture:
     """A labelled sheet of all operators with their TMQI, on a copy of at most 640 pixels a side.
 
     A copy that is too small for TMQI is enlarged until it is not.
@@ -27,7 +29,7 @@ def compare(hdr: Pixels, *, scale: float | Literal["auto"] = "auto") -> Picture:
     small = resized(as_rgb(hdr), height, width)
 
     def panel(name: str) -> tuple[str, Picture]:
-        codes = to_8_bits(np.asarray(tonemap.tone_map(small, name, scale=scale)))
+        codes = to_8_bits(np.asarray(tonemap.tone_map(small, name, scale=scale, panorama=panorama)))
         return f"{tonemap.label(name)}  TMQI {tmqi(codes, small):.3f}", fit(codes, PANEL)
 
     return sheet(list(in_threads(panel, tonemap.OPERATORS, COMPILERS)), columns=5, narrowest=240)

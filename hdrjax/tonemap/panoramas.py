@@ -12,13 +12,12 @@ from typing import Any
 import numpy as np
 
 from hdrjax.core.shapes import AnyArray
+from hdrjax.core.sphere import column_opposite
 from hdrjax.tonemap.exposure import FURTHEST
 from hdrjax.tonemap.parts import GAMMA, LARGEST, TRACE
 
 PROBED_ROWS = 64
 """About how many rows choose the cut."""
-OFF_CENTRE = 0.3
-"""Added to the cut before it is rounded down, since a symmetric scene's is a whole or a half."""
 MARGIN = 1 / 16
 """The share of the width that is repeated at each end. The blend then spans 45°."""
 CAP = 1 / 10
@@ -44,12 +43,8 @@ def _logs_around_rows(image: AnyArray) -> AnyArray:
 
 def cut_of(image: AnyArray) -> Any:
     """The column opposite the brighter half of the panorama. It has no derivative."""
-    xp, (height, width, _) = image.__array_namespace__(), image.shape
-    rows = image[:: max(height // PROBED_ROWS, 1)].astype(np.float32)
-    brightness, angles = _logs_around_rows(rows).sum((0, 2)), np.arange(width) * (2 * np.pi / width)
-    sine, cosine = ((brightness * wave(angles)).sum() for wave in (np.sin, np.cos))
-    turns = xp.arctan2(sine, cosine) / (2 * np.pi) + 0.5
-    return xp.asarray(xp.floor(turns * width + OFF_CENTRE), np.int32)
+    rows = image[:: max(len(image) // PROBED_ROWS, 1)].astype(np.float32)
+    return column_opposite(_logs_around_rows(rows).sum((0, 2)))
 
 
 def opened(image: AnyArray, cut: Any, margin: int = 0) -> AnyArray:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 from hdrjax.core.limits import Count, Fraction, Positive, Rule, Share, Side, Weight, Whole
 from hdrjax.data.camera_settings import Camera
 from hdrjax.reconstruction.default.settings import DefaultMethod
+from hdrjax.reconstruction.panorama.settings import PanoramaMethod
 from hdrjax.reconstruction.paper.settings import PaperMethod
 
 
@@ -41,8 +42,12 @@ class AgentSchedule(Schedule):
     entropy_weight: Weight
 
 
-PresetMethod = TypeVar("PresetMethod", DefaultMethod, PaperMethod)
-METHODS: dict[str, type] = {"default": DefaultMethod, "paper": PaperMethod}
+PresetMethod = TypeVar("PresetMethod", DefaultMethod, PaperMethod, PanoramaMethod)
+METHODS: dict[str, type] = {
+    "default": DefaultMethod,
+    "paper": PaperMethod,
+    "panorama": PanoramaMethod,
+}
 VERSION = 3
 
 

@@ -44,8 +44,13 @@ def in_stops(scene: Pixels, shorter_side: int) -> Float[np.ndarray, "3 height wi
     return np.log2(np.moveaxis(scene, -1, 0) + 2.0**-12).astype(np.float16, order="C")
 
 
-def prepare_scene(path: Path, shorter_side: int) -> Float[np.ndarray, "3 height width"]:
-    return in_stops(_usable(as_rgb(read_hdr(path)), path), shorter_side)
+def prepare_scene(
+    path: Path, shorter_side: int, *, must_be_panorama: bool = False
+) -> Float[np.ndarray, "3 height width"]:
+    stops = in_stops(_usable(as_rgb(read_hdr(path)), path), shorter_side)
+    if must_be_panorama and stops.shape[2] != 2 * stops.shape[1]:
+        raise InputError(f"{path}: is not twice as wide as high, as a panorama is")
+    return stops
 
 
 def pack(photo: Pixels, scene: Pixels) -> Float[np.ndarray, "2 height width 3"]:
@@ -132,6 +137,7 @@ class Dataset:
         *,
         pair_side: int,
         height: int,
+        panoramas_only: bool = False,
     ) -> "Dataset":
         """Read and check every file. All that cannot be used are refused together."""
         items = training + validation
@@ -144,7 +150,9 @@ class Dataset:
 
         def read(item: Item) -> np.ndarray:
             with alone_if_large(item.hdr):
-                return prepare_pair(item, pair_side) if paired else prepare_scene(item.hdr, height)
+                if paired:
+                    return prepare_pair(item, pair_side)
+                return prepare_scene(item.hdr, height, must_be_panorama=panoramas_only)
 
         paths = cached(folder / "images", [partial(read, item) for item in items])
         parts = {"training": paths[: len(training)], "validation": paths[len(training) :]}

@@ -15,7 +15,7 @@ from hdrjax.reconstruction.own_networks import checked_networks
 from hdrjax.training.config import Config, differences
 from hdrjax.training.config_files import read_config
 from hdrjax.training.hooks import Hooks
-from hdrjax.training.weights import check_architecture, preset_of, read_weights
+from hdrjax.training.weights import check_architecture, preset_of, read_weights, with_shipped_curves
 
 
 def _inherited_method(config: Config[Any], init: Model) -> Any:
@@ -59,7 +59,7 @@ def starting_model(config: Config[Any], init: Model | PathLike | None, hooks: Ho
         method = dataclasses.replace(method, actions=tuple(actions))
     elif isinstance(init, PaperModel):
         actions = dict(zip(init.method.actions, init.actions, strict=True))
-    untrained = create_model(method, {}, actions=actions, networks=networks)
+    untrained = with_shipped_curves(create_model(method, {}, actions=actions, networks=networks))
     for stage in networks:  # a network that cannot work is refused now, not hours into the run
         jax.eval_shape(partial(untrained.initial_params, stage), jax.random.key(0))
     return _with_weights_of(init, untrained) if init else untrained

@@ -10,7 +10,7 @@ import jax
 from hdrjax.core.errors import InputError
 from hdrjax.files.disk import PathLike
 from hdrjax.reconstruction import STAGES, Model
-from hdrjax.training import default_stages, devices, paper_stages, stopping
+from hdrjax.training import default_stages, devices, panorama_stages, paper_stages, stopping
 from hdrjax.training.config import Config
 from hdrjax.training.dataset import Dataset
 from hdrjax.training.hooks import Hooks
@@ -19,6 +19,13 @@ from hdrjax.training.initial import starting_model
 from hdrjax.training.loop import train_stage
 from hdrjax.training.run import RunFolder, open_run
 from hdrjax.training.splits import Split, find_split
+
+STAGES_OF: dict[str, Any] = {
+    "default": default_stages,
+    "paper": paper_stages,
+    "panorama": panorama_stages,
+}
+"""By preset, the module that makes each stage."""
 
 
 def _local(path: PathLike) -> Path:
@@ -32,7 +39,9 @@ def _local(path: PathLike) -> Path:
 
 
 def _check_schedules(config: Config[Any], start: Model) -> None:
-    if not config.histogram.length and not (start.params and config.agents.length):
+    if config.preset != "panorama" and not (
+        config.histogram.length or (start.params and config.agents.length)
+    ):
         raise InputError("histogram.length must be at least 1, unless stage 2 trains from `init`")
     for name in STAGES:
         schedule = getattr(config, name)
@@ -55,6 +64,7 @@ def prepare_images(run: RunFolder, split: Split) -> Dataset:
         run.scratch,
         pair_side=pair_side,
         height=config.data.resolution,
+        panoramas_only=config.preset == "panorama",
     )
     if not split.validation:
         prepared = dict(zip(split.training, images.parts["training"], strict=True))
@@ -77,7 +87,7 @@ def prepare_images(run: RunFolder, split: Split) -> Dataset:
 
 
 def _train_stages(run: RunFolder, images: Dataset, model: Model, hooks: Hooks) -> None:
-    config, stages = run.config, paper_stages if run.config.preset == "paper" else default_stages
+    config, stages = run.config, STAGES_OF[run.config.preset]
     if config.histogram.length:
         train_stage(run, model, "histogram", stages.histogram_stage(config, images, hooks))
         model = model.with_params("histogram", run.best(model).params.get("histogram"))
@@ -95,6 +105,8 @@ def train(
     config = dataclasses.replace(config, method=start.method)
     _check_schedules(config, start)
     split = find_split(data, config.data)
+    if config.preset == "panorama":
+        panorama_stages.check_run(config, split, hooks)
     if hooks.camera and split.training[0].photo:
         raise InputError(f"{data}: holds photos already; a camera needs a folder of HDR files")
     with open_run(out, config, identify(split, data, start, hooks), start) as run:

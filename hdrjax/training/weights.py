@@ -23,6 +23,7 @@ from hdrjax.reconstruction import (
     ActionTable,
     Model,
     Networks,
+    PanoramaModel,
     Params,
     create_model,
 )
@@ -39,7 +40,10 @@ _UNSTATED: dict[tuple[int, str], dict[str, Any]] = {
 """By version and preset, the settings that the next version added, with the values they had."""
 BEST = "best.npz"
 """The name of the weights file in a run folder."""
-SHIPPED = {name: Path(__file__).parents[1] / f"{name}.npz" for name in ("default", "paper_narrow")}
+SHIPPED = {
+    name: Path(__file__).parents[1] / f"{name}.npz"
+    for name in ("default", "panorama", "paper_narrow")
+}
 
 
 def preset_of(model: Model) -> str:
@@ -162,7 +166,14 @@ def read_weights(
         untrained = create_model(stored.method, {}, actions=actions, networks=own)
         if path not in SHIPPED.values():
             check_architecture(untrained, stored.arrays)
-    return untrained.replace(params=stored.params())
+    return with_shipped_curves(untrained.replace(params=stored.params()))
+
+
+def with_shipped_curves(model: Model) -> Model:
+    """A panorama model stores no stage 1, and takes the shipped photo model's."""
+    if not isinstance(model, PanoramaModel):
+        return model
+    return model.replace(photos=read_weights(SHIPPED["default"]).without_agents())
 
 
 def read_params(path: Path) -> Params:

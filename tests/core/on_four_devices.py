@@ -40,6 +40,7 @@ def paper(photos):
 
 JOBS = {
     "reconstruct": (hdrjax.reconstruct, PHOTOS),
+    "panorama": (partial(hdrjax.reconstruct, panorama=True), PHOTOS),
     "paper": (paper, PHOTOS),
     **{name: (partial(hdrjax.tone_map, operator=name), SCENES) for name in OPERATORS},
     **{name: (partial(metric, name), SCENES) for name in metrics.__all__},

@@ -12,7 +12,6 @@ from hdrjax.core.filters import stretch_rows
 from hdrjax.core.shapes import Plane
 from hdrjax.core.tiling import Place, Position, Tiling
 from hdrjax.reconstruction.default.samples import clipping
-from hdrjax.reconstruction.histograms import apply_curve
 from hdrjax.reconstruction.model import Decision, Linear, Photo
 
 TILING = Tiling((544, 672))
@@ -59,10 +58,4 @@ class GainDecision(Decision):
         gain = _stretch_over(wide, down, place.top, height, place.height)
         samples = tile.reshape(height, -1)
         raised = jnp.exp(clipping(unit_range(samples), self.clipped_codes) * gain)
-        curves = self.given_curves()
-        if curves is None or curves.shape[1] == 1:
-            linear = apply_curve(self.curve, samples)
-        else:
-            planes = [apply_curve(curve, tile[..., n]) for n, curve in enumerate(curves.T)]
-            linear = jnp.stack(planes, -1).reshape(samples.shape)
-        return (linear * raised).astype(jnp.float32).reshape(tile.shape)
+        return (self.look_up(tile) * raised).astype(jnp.float32).reshape(tile.shape)
