@@ -145,11 +145,14 @@ def hdr_codes(image: Image, peak: float, transfer: HdrTransfer) -> tuple[Signal,
 
     The roll-off is the same for every frame, or a lamp would dim all other highlights as it enters.
     """
-    light, look = image.pixels, (None, None)
+    light: Any = image.pixels
+    look: Any = None, None
     if image.alpha is not None:
         light = image.replace(pixels=rendition.with_look_of_base(image)).on_black().pixels
     elif image.base is not None and image.response is not None:
         look = image.base.pixels, rendition.look_of(image.base, image.response)
     limit, space = peak / bt2100.REFERENCE_WHITE, tuple(image.primaries)
-    done = _hdr_codes(np.atleast_3d(light), look, limit, space=space, transfer=transfer)
+    done = _hdr_codes(
+        light.reshape(*light.shape[:2], -1), look, limit, space=space, transfer=transfer
+    )
     return jax.device_get(done)

@@ -82,9 +82,11 @@ def describe(light: Cells, *, black: float = 0, clipped: Cells | None = None) ->
     return Thumbnail(stops, light > floor, texture, outlines, level)
 
 
-def middles(rows: int, columns: int) -> Places:
+def middles(rows: int, columns: int) -> Float[np.ndarray, "2 rows columns"]:
     """Of the cells of any grid over a frame."""
-    return (jnp.indices((rows, columns)) + 0.5) / np.float32([rows, columns])[:, None, None]
+    return (np.indices((rows, columns), np.float32) + 0.5) / np.float32([rows, columns])[
+        :, None, None
+    ]
 
 
 def read(planes: Float[Array, "planes _ _"], places: Places) -> Float[Array, "planes rows columns"]:
@@ -119,7 +121,7 @@ def find_sources(old: Thumbnail, new: Thumbnail) -> Places:
         step = jnp.stack([xx * ye - xy * xe, yy * xe - xy * ye]) / (yy * xx - xy**2)
         return sources + step.clip(-1, 1) / SIDE
 
-    start = middles(SIDE, SIDE) + _shift(old.texture, new.texture)[:, None, None] / SIDE
+    start = _shift(old.texture, new.texture)[:, None, None] / SIDE + middles(SIDE, SIDE)
     return jax.lax.fori_loop(0, REFINEMENTS, refine, start)
 
 

@@ -39,6 +39,8 @@ NEW_REACH = 4.0
 MARGIN, STILL = 3, 0.25
 """In cells. Within the first of a frame's edge, things come and go once the picture has moved by
 the second on average. They wait for a key frame until they are further in."""
+IN_PLACE: Any = motion.middles(motion.SIDE, motion.SIDE)
+"""The sources of cells that have not moved."""
 Gain = Float[Array, "rows columns channels"]
 
 
@@ -85,9 +87,8 @@ def _compared(key: Thumbnail, now: Thumbnail) -> tuple[Places, Cells, Array]:
     sources = motion.find_sources(key, now)
     old, new = motion.read(key.clipped[None], sources)[0], now.clipped
     novelty = ramp(abs(new - old) / (new + old + SPECK), NEW_SHARE)
-    places = motion.middles(motion.SIDE, motion.SIDE)
-    is_marginal = motion.SIDE * jnp.minimum(places, 1 - places) < MARGIN
-    is_moving = motion.SIDE * abs(sources - places).mean((1, 2), keepdims=True) > STILL
+    is_marginal = motion.SIDE * np.minimum(IN_PLACE, 1 - IN_PLACE) < MARGIN
+    is_moving = motion.SIDE * abs(sources - IN_PLACE).mean((1, 2), keepdims=True) > STILL
     may_wait = (is_marginal & is_moving).any(0)
     return sources, novelty, ((novelty > 0.5) & ~may_wait).any()
 
@@ -115,11 +116,11 @@ def _advanced(track: Track, sources: Places) -> tuple[Track, GainDecision]:
 
 
 def steady_decisions(
-    frames: Iterable[Input], decide: Callable[[Photo], Decision]
+    frames: Iterable[Input], decide: Callable[[Photo], Any]
 ) -> Iterator[tuple[Input, Decision]]:
     """Each frame with its decision. Those of the paper's models have no gain, and stay apart."""
     track: Track | None = None
-    age, in_place = 0, np.asarray(motion.middles(motion.SIDE, motion.SIDE))
+    age = 0
     for (frame, now), opening, is_passing in shots.follow(frames, _thumbnail_of):
         if opening:
             first, track, age = decide(opening.frame.codes), None, 0
@@ -136,7 +137,7 @@ def steady_decisions(
             sources, novelty, is_urgent = _compared(track.thumbnail, now)
             if (age := age + 1) >= KEY_INTERVAL or is_urgent:
                 track = _rekeyed(track, decide(frame.codes), now, sources, novelty)
-                sources, age = in_place, 0
+                sources, age = IN_PLACE, 0
             track, decision = _advanced(track, sources)
             yield frame, decision
 

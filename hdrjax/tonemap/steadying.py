@@ -55,7 +55,8 @@ def steady_decisions(
     steps: Iterable[Step[F]], decide: Callable[[F], Decision], probe: Callable[[F], Any]
 ) -> Iterator[tuple[Step[F], Decision]]:
     """Each step with its decision. `probe` gives a few of a frame's pixels."""
-    age, pixels = 0, None
+    age = 0
+    pixels: Any = None
     for step in steps:
         if step.opening:
             shown = wanted = jax.device_get(decide(step.opening.frame))
@@ -82,7 +83,7 @@ class ToneCurve(NamedTuple):
 
 @programs.jit
 def held_to(
-    before: ToneCurve, light: Pixels, picture: Pixels, level: Scalar
+    before: ToneCurve, light: Pixels, picture: Any, level: Scalar
 ) -> tuple[ToneCurve, Pixels]:
     """Correct a local operator's picture, so that each level of light looks nearly as it did.
 

@@ -83,7 +83,7 @@ def _in_turn(convert: Convert) -> Convert:
 
     def joined(packet: Any) -> Iterator[Any]:
         nonlocal now
-        until = packet.pts if packet.size else math.inf
+        until: Any = packet.pts if packet.size else math.inf
         while showing and now < until:
             stop = min(until, *(line.pts + line.duration for line in showing))
             yield _joined(showing, now, stop)

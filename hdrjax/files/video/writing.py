@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
+from fractions import Fraction
 from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO
@@ -30,7 +31,7 @@ SMALLEST_SIDE = 16
 """Of a frame, for x265."""
 FEWEST_TO_REORDER = 3
 """With B-frames, x265 gives a clip of fewer frames random times of decoding."""
-FASTEST_AV1 = 240
+FASTEST_AV1 = Fraction(240)
 """The most frames a second that SVT-AV1 may be told of. Frames keep their own times anyway."""
 MUXER_OPTIONS = {
     "mp4": {"movflags": "+write_colr"},
