@@ -73,7 +73,8 @@ def evaluation_sizes(folder: Path) -> None:
     print_header("12 pairs of 0.3 MP, cold cache", "One size, s", "12 sizes, s", "Ratio")
     for name, sizes in kinds.items():
         for path in make_photos(folder / name / "ldr", sizes).iterdir():
-            scene = (hdrjax.read_photo(path) / 255) ** 3
+            # Pairs that are the same would be scored only once.
+            scene = (hdrjax.read_photo(path) / 255) ** (3 + int(path.stem) / 100)
             hdrjax.write_hdr(folder / name / "hdr" / f"{path.stem}.exr", scene)
     one, twelve = (
         command(folder / f"cache-{name}", "evaluate", folder / name, "-o", folder / f"of-{name}")[0]
