@@ -2,11 +2,16 @@
 
 import argparse
 import os
+import select
 import statistics
 import subprocess
-import tempfile
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from subprocess import PIPE
+from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
@@ -61,92 +66,122 @@ LUMINANCE_HDR = {
     "reinhard_local": "reinhard02 --tmoR02Key 0.18 --tmoR02Phi 8 --tmoR02Scales true",
     "van_hateren": "vanhateren --tmoVanHaterenPupilArea 10",
 }
-NOISE = 0.3
-"""When Luminance HDR's whole run is shorter, or within a quarter of its cheapest operator's,
-taking off its load and save leaves only noise."""
-PATIENCE = 6
+SIDE = 2048
+PATIENCE = 4
 """A peer that takes so many seconds is stopped, and counts as taking that long."""
+QUICK = 0.5
+"""A peer that takes fewer seconds is run again, and the quicker run counts."""
 
 
 class Peers:
-    """The compiled implementations on one image, less the time that they spend on files."""
+    """The compiled implementations on one image, without the time that they spend on files."""
 
     def __init__(self, scene: np.ndarray, folder: Path) -> None:
         self.bgr, self.folder = np.ascontiguousarray(scene[..., ::-1]), folder
         hdrjax.write_hdr(folder / "in.pfm", scene)
-        self.run("pfsinpfm in.pfm", output="in.pfs")
-        self.pfs_files = self.run("pfstag")
-        # It cannot copy a file without tone-mapping it, so its cheapest operator stands for that.
-        self.luminance_files = min(map(self.luminance_hdr, ("ferwerda", "reinhard02")))
+        with (folder / "in.pfs").open("wb") as stream:
+            subprocess.run(["pfsinpfm", folder / "in.pfm"], stdout=stream, check=True)
 
-    def run(self, command: str, output: str = "out.pfs") -> float:
-        def job() -> None:
-            (self.folder / "in.pfs").touch()
-            with (
-                (self.folder / "in.pfs").open("rb") as source,
-                (self.folder / output).open("wb") as sink,
-            ):
-                subprocess.run(
-                    command.split(),
-                    cwd=self.folder,
-                    env=os.environ | {"HOME": str(self.folder), "QT_QPA_PLATFORM": "offscreen"},
-                    stdin=source,
-                    stdout=sink,
-                    stderr=subprocess.DEVNULL,
-                    check=True,
-                    timeout=PATIENCE,
-                )
-
-        try:
-            return typical(job, 3)
-        except subprocess.TimeoutExpired:
-            return PATIENCE
+    def pfstmo(self, command: str) -> float:
+        """From when it has read the image to when it begins to write the picture."""
+        pipes = {"stdin": PIPE, "stdout": PIPE, "stderr": subprocess.DEVNULL}
+        with subprocess.Popen(f"pfstmo_{command}".split(), **pipes) as peer:
+            peer.stdin.write((self.folder / "in.pfs").read_bytes())
+            peer.stdin.close()
+            seconds = once(lambda: select.select([peer.stdout], [], [], PATIENCE))
+            if peer.poll():
+                raise RuntimeError(f"pfstmo_{command} failed")
+            peer.kill()
+        return seconds
 
     def luminance_hdr(self, operator: str) -> float:
-        saving = "--ldrTiff 16b --ldrTiffDeflate false -o out.tif"
-        return self.run(f"luminance-hdr-cli -l in.pfs --tmo {operator} {saving}")
+        """Between two lines of its log: of the copy that it maps, and of the TIFF's settings."""
+        with subprocess.Popen(
+            f"luminance-hdr-cli -l in.pfs --tmo {operator} --ldrTiff 16b -o out.tif".split(),
+            cwd=self.folder,
+            env=os.environ | {"HOME": str(self.folder), "QT_QPA_PLATFORM": "offscreen"},
+            stdout=PIPE,
+            stderr=subprocess.STDOUT,
+        ) as peer:
 
-    def times(self, name: str) -> tuple[dict[str, float], float | None]:
-        """Each peer's seconds, and Luminance HDR's whole run if that is too short to count."""
-        times, too_short = {}, None
+            def wait_for(text: bytes, seconds: float) -> None:
+                end = time.perf_counter() + seconds
+                while select.select([peer.stdout], [], [], max(end - time.perf_counter(), 0))[0]:
+                    if not (log := os.read(peer.stdout.fileno(), 2**16)):
+                        raise RuntimeError(f"Luminance HDR never printed {text!r}")
+                    if text in log:
+                        return
+
+            wait_for(b"pfscopy()", 10 * PATIENCE)
+            seconds = once(lambda: wait_for(b"Params", PATIENCE))
+            peer.kill()
+        return seconds
+
+    def times(self, name: str) -> dict[str, float]:
+        """Each peer's seconds."""
+        runs: dict[str, Callable[[], float]] = {}
         if name in OPENCV:
-            times["OpenCV"] = typical(lambda: OPENCV[name]().process(self.bgr))
+            runs["OpenCV"] = lambda: once(lambda: OPENCV[name]().process(self.bgr))
         if name in PFSTMO:
-            times["pfstmo"] = self.run(f"pfstmo_{PFSTMO[name]}") - self.pfs_files
+            runs["pfstmo"] = partial(self.pfstmo, PFSTMO[name])
         if name in LUMINANCE_HDR:
-            whole = self.luminance_hdr(LUMINANCE_HDR[name])
-            if whole < max(NOISE, 1.25 * self.luminance_files):
-                too_short = whole
-            else:
-                times["Luminance HDR"] = whole - self.luminance_files
-        return times, too_short
+            runs["Luminance HDR"] = partial(self.luminance_hdr, LUMINANCE_HDR[name])
+        firsts = {peer: run() for peer, run in runs.items()}
+        return {peer: min(t, runs[peer]()) if t < QUICK else t for peer, t in firsts.items()}
+
+
+def scenes(paths: list[Path]) -> list[np.ndarray]:
+    """A mosaic of the first eight panoramas, with all their detail, and two of them enlarged."""
+    parts = [scene_at(path, SIDE // 4, SIDE // 2) for path in (8 * paths)[:8]]
+    mosaic = np.vstack([np.hstack(parts[row : row + 2]) for row in range(0, 8, 2)])
+    return [mosaic, scene_at(paths[0], SIDE, SIDE), scene_at(paths[-1], SIDE, SIDE)]
+
+
+def picture(scene: np.ndarray, name: str) -> np.ndarray:
+    return np.asarray(hdrjax.tone_map(scene, name))
 
 
 def measure(path: Path, name: str, height: int, width: int) -> tuple[float, float, float]:
     """From a NumPy array to a NumPy array: the first call, later calls and the peak memory."""
-    scene = scene_at(path, height, width)
-
-    def job() -> np.ndarray:
-        return np.asarray(hdrjax.tone_map(scene, name))
-
+    job = partial(picture, scene_at(path, height, width), name)
     return once(job), typical(job, 9), peak_gib()
 
 
-def against_peers(path: Path, names: list[str], folder: Path) -> None:
-    peers, ratios = Peers(scene_at(path, 2048, 2048), folder), []
-    print_header("Operator", "First call, s", "Later, ms", "Fastest peer", "ms", "Ratio", "Note")
+def against_peers(paths: list[Path], names: list[str]) -> None:
+    """Each cell has a figure for each scene. Like a quick peer, hdrjax has the better of two."""
+    print_header("Operator", "First call, s", "Later, ms", "Fastest peer", "Its ms", "Ratio")
+    images, ratios = scenes(paths), []
+    with ExitStack() as stack:
+        peers = [Peers(x, Path(stack.enter_context(TemporaryDirectory()))) for x in images]
+        for name in names:
+            first = once(partial(picture, images[0], name))
+            ours = [min(once(partial(picture, x, name)) for _ in range(2)) for x in images]
+            cells, theirs = ["", "", ""], [peer.times(name) for peer in peers]
+            if theirs[0]:
+                fastest = dict.fromkeys(min(times, key=times.__getitem__) for times in theirs)
+                least = [min(times.values()) for times in theirs]
+                ratios.append(statistics.geometric_mean(np.divide(least, ours)))
+                cells = [", ".join(fastest), in_ms(least), f"{ratios[-1]:.2f}"]
+            print_row([label(name), first, in_ms(ours), *cells])
+    if ratios:
+        print(f"\nGeometric mean of {len(ratios)} ratios: {statistics.geometric_mean(ratios):.2f}")
+
+
+def in_ms(seconds: list[float]) -> str:
+    return ", ".join(f"{1e3 * each:.0f}" for each in seconds)
+
+
+def twelve(path: Path, name: str, step: int) -> float:
+    """The seconds for twelve images of about half a megapixel, with nothing compiled yet."""
+    images = [scene_at(path, 600 + step * n, 800 + step * n) for n in range(-6, 6)]
+    return once(lambda: [picture(image, name) for image in images])
+
+
+def mixed_sizes(path: Path, names: list[str]) -> None:
+    print_header("Operator", "One size, s", "Twelve sizes, s", "Ratio")
     for name in names:
-        first, later, _ = measure(path, name, 2048, 2048)
-        times, too_short = peers.times(name)
-        cells: list[object] = ["", "", ""]
-        if times:
-            fastest = min(times, key=times.__getitem__)
-            ratios.append(times[fastest] / later)
-            cells = [fastest, round(1e3 * times[fastest]), ratios[-1]]
-        note = f"Luminance HDR's whole run: {1e3 * too_short:.0f} ms" if too_short else ""
-        print_row([label(name), first, round(1e3 * later), *cells, note])
-    print(f"\nGeometric mean of {len(ratios)} ratios: {statistics.geometric_mean(ratios):.2f}")
-    print(f"Taken off Luminance HDR's runs: {1e3 * peers.luminance_files:.0f} ms")
+        one, many = (in_new_process(twelve, path, name, step) for step in (0, 37))
+        print_row([label(name), one, many, many / one])
 
 
 def at_other_sizes(path: Path, names: list[str]) -> None:
@@ -159,13 +194,14 @@ def at_other_sizes(path: Path, names: list[str]) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("hdr", type=Path, help="any HDR file; it is resized")
+    parser.add_argument("panoramas", type=Path, help="a folder of HDR files; they are resized")
     parser.add_argument("operators", nargs="*", default=list(OPERATORS))
     parser.add_argument("--sizes", action="store_true", help="time 256 x 256 and 24 MP instead")
+    parser.add_argument("--mixed", action="store_true", help="time twelve sizes against one")
     options = parser.parse_args()
+    files = sorted(options.panoramas.iterdir())
     print_hardware()
-    if options.sizes:
-        at_other_sizes(options.hdr, options.operators)
+    if options.sizes or options.mixed:
+        (at_other_sizes if options.sizes else mixed_sizes)(files[0], options.operators)
     else:
-        with tempfile.TemporaryDirectory() as scratch:
-            against_peers(options.hdr, options.operators, Path(scratch))
+        against_peers(files, options.operators)

@@ -57,7 +57,9 @@ def ashikhmin(rgb, scales=10):
     blurs = [blur(light, s) for s in range(1, scales + 1)]
     fails = [abs(1 - blur(light, 2 * s) / blurs[s - 1]) >= 0.5 for s in range(1, scales)]
     adapted = at_first_failure(blurs, fails)
-    mapped = stretched(capacity(adapted), capacity(light.min()), capacity(light.max()))
+    # Quantiles stand for the paper's extremes, which one pixel could move.
+    black, white = np.quantile(light, [0.005, 0.9995], method="closest_observation")
+    mapped = stretched(capacity(adapted), capacity(black), capacity(white))
     return encoded(coloured(rgb, light * mapped / adapted))
 
 

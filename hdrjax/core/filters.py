@@ -1,9 +1,7 @@
 """Spatial filters on the first two axes of one image. Use `jax.vmap` for a batch."""
 
 from collections.abc import Sequence
-from functools import partial
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
@@ -14,10 +12,6 @@ Pixels = Float[Array, "height width *channels"]
 Resized = Float[Array, "rows columns *channels"]
 LEAST_EXPONENT = -30
 """A floor that keeps subnormal numbers, which are slow, out of a Gaussian's products."""
-SHARPEST = 1.5
-"""The least sigma, in its own pixels, at which a shrunken plane is blurred without aliasing."""
-SIGMAS = 2.5
-"""How far a Gaussian's taps reach. They hold 99% of it."""
 
 
 def separable(image: Pixels, taps: Sequence[float], *, edges: str = "edge") -> Pixels:
@@ -129,47 +123,3 @@ def shrink(plane: Float[Array, "height width"], factor: int) -> Float[Array, "ro
             axis + 1
         )
     return plane / factor**2
-
-
-def enlarge(
-    plane: Float[Array, "rows columns"], factor: float, shape: Sequence[int]
-) -> Float[Array, "height width"]:
-    """Undo `shrink` bilinearly, up to `shape`."""
-    wide = settle(stretch_rows(plane.T, 0, shape[1], 1 / factor).T)
-    return stretch_rows(wide, 0, shape[0], 1 / factor)
-
-
-def gaussian(plane: Float[Array, "height width"], sigma: float) -> Float[Array, "height width"]:
-    """Blur with mirrored edges. A wide blur runs on a shrunken plane, so it costs no more."""
-    factor = int(sigma / SHARPEST)
-    if factor < 2:
-        return separable(plane, gaussian_taps(sigma, int(SIGMAS * sigma + 1)), edges="symmetric")
-    # Shrinking and enlarging blur too, with a variance of a quarter of a small pixel.
-    rest = ((sigma / factor) ** 2 - 0.25) ** 0.5
-    return enlarge(gaussian(shrink(plane, factor), rest), factor, plane.shape)
-
-
-def box_mean(
-    plane: Float[Array, "height width"], reach: Sequence[int]
-) -> Float[Array, "height width"]:
-    """The mean over a window that reaches so far along each axis, and is cut at the edges."""
-    for axis, (size, far) in enumerate(zip(plane.shape, reach, strict=True)):
-        far = min(far, size - 1)
-        inside = np.convolve(np.ones(size, np.float32), np.ones(2 * far + 1, np.float32))[far:][
-            :size
-        ]
-        run = settle(jnp.pad(plane, [(far, far) if a == axis else (0, 0) for a in range(2)]))
-        part = partial(jax.lax.slice_in_dim, axis=axis)
-        # Sums of 1, 4, 16... neighbours make up any width in a few passes.
-        total, start, length, left = 0 * plane, 0, 1, 2 * far + 1
-        while left:
-            for _ in range(left % 4):
-                total, start = total + part(run, start, start + size), start + length
-            if left := left // 4:
-                count = run.shape[axis] - 3 * length
-                run = settle(
-                    jnp.asarray(sum(part(run, i * length, i * length + count) for i in range(4)))
-                )
-                length *= 4
-        plane = settle(total / np.expand_dims(inside, 1 - axis))
-    return plane

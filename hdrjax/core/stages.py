@@ -9,7 +9,7 @@ is ordinary JAX code, which compiles into one program and has gradients.
 from collections.abc import Callable, Hashable
 from functools import cache, partial
 from itertools import product
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -17,12 +17,20 @@ import numpy as np
 
 from hdrjax.core import devices, programs
 from hdrjax.core.batches import Tree, is_on_host, run_whole
+from hdrjax.core.cpu import aligned_empty
 from hdrjax.core.executor import TILE_WORKERS
+from hdrjax.core.tiling import Place
 
 T = TypeVar("T")
 SIDE, SMALL_SIDE = 256, 64
 """Of the part of a tile that gives results. A small plane, such as a pyramid's top, would be mostly
 padding in a large tile, and a large one would spend its time starting small ones."""
+
+
+class Halved(NamedTuple):
+    """Planes with a value for every second row and column, as a pyramid's next level has."""
+
+    planes: Tree
 
 
 def namespace(*arrays: Any) -> Any:
@@ -58,15 +66,8 @@ def _program(function: Callable[..., T], *options: tuple[str, Hashable]) -> Call
     return programs.jit(partial(function, **dict(options)))
 
 
-def _padded(planes: np.ndarray, axis: int, margins: Any, mode: Any) -> np.ndarray:
-    """Pad the two axes from `axis` on."""
-    widths = np.zeros((planes.ndim, 2), int)
-    widths[axis:][:2] = margins
-    return np.pad(planes, widths, mode) if widths.any() else planes
-
-
 def _window(axis: int, corner: Any, shape: Any) -> tuple[Any, ...]:
-    spans = tuple(slice(start, start + side) for start, side in zip(corner, shape, strict=True))
+    spans = tuple(slice(max(at, 0), at + side) for at, side in zip(corner, shape, strict=True))
     return (..., *spans) if axis else spans
 
 
@@ -78,35 +79,53 @@ def _resized(planes: np.ndarray, axis: int, size: Any) -> np.ndarray:
     return planes.reshape(*planes.shape[:axis], *size, *planes.shape[axis:][2:])
 
 
+def _cut(planes: np.ndarray, axis: int, corner: Any, shape: Any, edges: Any) -> np.ndarray:
+    """One tile, padded where it lies outside the planes."""
+    part, before = planes[_window(axis, corner, shape)], np.maximum(-corner, 0)
+    if part.shape[axis:][:2] == tuple(shape):
+        return part
+    widths = np.zeros((part.ndim, 2), int)
+    widths[axis:][:2] = np.c_[before, shape - before - _size(part, axis)]
+    padded: np.ndarray = np.pad(part, widths, edges or "constant")
+    return padded
+
+
+def _spacings(tree: Tree) -> list[int]:
+    """For each array, how many pixels of the image lie from one of its own to the next."""
+    parts = jax.tree.leaves(tree, lambda part: isinstance(part, Halved))
+    return [1 + isinstance(part, Halved) for part in parts for _ in jax.tree.leaves(part)]
+
+
 def _over_tiles(
-    run: Callable[[Tree], Tree], planes: Tree, axis: int, core: np.ndarray, reach: int
+    run: Callable[[Tree, Place], Tree], planes: Tree, axis: int, core: Any, reach: int, edges: Any
 ) -> Tree:
-    """The planes have a margin of `reach`, which gives no results."""
-    size, shape = _size(jax.tree.leaves(planes)[0], axis) - 2 * reach, core + 2 * reach
+    """With no `edges`, the planes have a margin of `reach`, which gives no results."""
+    (leaves, tree), spacings = jax.tree.flatten(planes), _spacings(planes)
+    size, shape = _size(leaves[0], axis) - (0 if edges else 2 * reach), core + 2 * reach
+    wholes: list[np.ndarray] = []  # made once the first tile shows their types
 
-    def results_at(corner: tuple[int, ...]) -> Tree:
-        def cut(whole: np.ndarray) -> np.ndarray:
-            part = whole[_window(axis, corner, shape)]
-            return _padded(part, axis, np.outer(shape - _size(part, axis), [0, 1]), "constant")
+    def fill(corner: np.ndarray) -> Tree:
+        origin = corner - (reach if edges else 0)
+        tiles = [
+            _cut(leaf, axis, origin // apart, shape // apart, edges)
+            for leaf, apart in zip(leaves, spacings, strict=True)
+        ]
+        results = run(tree.unflatten(tiles), Place(*origin.tolist(), *size.tolist()))
+        parts, kinds = jax.tree.flatten(results)
+        for index, apart in enumerate(_spacings(results)):
+            part = np.asarray(parts[index])
+            if index == len(wholes):
+                full = (*part.shape[:axis], *-(-size // apart), *part.shape[axis:][2:])
+                wholes.append(aligned_empty(full, part.dtype))
+            target = wholes[index][_window(axis, corner // apart, core // apart)]
+            margin = (_size(part, axis) - core // apart) // 2
+            target[...] = part[_window(axis, margin, _size(target, axis))]
+        return kinds
 
-        return jax.device_get(run(jax.tree.map(cut, planes)))
-
-    def empty(part: np.ndarray) -> np.ndarray:
-        rest = part.shape[axis:][2:]
-        return np.empty((*part.shape[:axis], *size, *rest), part.dtype)
-
-    def paste(corner: tuple[int, ...], whole: np.ndarray, part: np.ndarray) -> None:
-        target = whole[_window(axis, corner, core)]
-        margin = (_size(part, axis) - core) // 2
-        target[...] = part[_window(axis, margin, _size(target, axis))]
-
-    corners, results = list(product(*map(range, (0, 0), size, core))), None
-    for corner, parts in zip(
-        corners, devices.on_this_device(results_at, corners, TILE_WORKERS), strict=True
-    ):
-        results = jax.tree.map(empty, parts) if results is None else results
-        jax.tree.map(partial(paste, corner), results, parts)
-    return results
+    first, *rest = np.array(list(product(*map(range, (0, 0), size, core))))
+    kinds = fill(first)
+    list(devices.on_this_device(fill, rest, TILE_WORKERS))
+    return kinds.unflatten(wholes)
 
 
 def in_tiles(
@@ -117,35 +136,41 @@ def in_tiles(
     reach: int = 0,
     edges: str | None = None,
     channels_last: bool = False,
+    placed: bool = False,
+    side: int | None = None,
     **options: Hashable,
 ) -> T:
     """`function(*planes, *shared, **options)`, which for NumPy planes runs in tiles of one shape.
 
     Args:
-        function: It treats all places alike, and must be the same object from call to call.
+        function: It must be the same object from call to call.
         planes: Arrays of one size, whose last two axes are rows and columns, as its results' are.
+            With a `reach`, any but the first may be `Halved`, and so may results.
         shared: What each tile gets whole.
         reach: How many pixels away a result may depend on.
         edges: The mode of `numpy.pad` by which `function` sees past the edges. With none, it gives
             results only where it need not.
         channels_last: Whether rows and columns are instead the first two axes.
+        placed: Whether `function` takes the tile's `Place`, as `place`.
+        side: Of the part of a tile that gives results. By default it suits the planes' size.
         options: Each value is compiled for.
     """
+    axis = 0 if channels_last else -2
     if not is_on_host(planes, shared):
-        return function(*planes, *shared, **options)
-    program, axis = _program(function, *options.items()), 0 if channels_last else -2
-    size = _size(jax.tree.leaves(planes)[0], axis)
-    side = SMALL_SIDE if size.prod() <= SIDE * SMALL_SIDE else SIDE
+        whole = (
+            {"place": Place(0, 0, *jax.tree.leaves(planes)[0].shape[axis:][:2])} if placed else {}
+        )
+        return function(*planes, *shared, **whole, **options)
+    program, size = _program(function, *options.items()), _size(jax.tree.leaves(planes)[0], axis)
+    side = side or (SMALL_SIDE if size.prod() <= SIDE * SMALL_SIDE else SIDE)
 
-    def run(tiles: Tree) -> T:
-        return program(*tiles, *shared)
+    def run(tiles: Tree, place: Place) -> T:
+        return program(*tiles, *shared, **({"place": place} if placed else {}))
 
-    if reach:
-        if edges:
-            planes = jax.tree.map(lambda x: _padded(x, axis, reach, edges), planes)
-        results: T = _over_tiles(run, planes, axis, np.array([side, side]), reach)
+    if reach or placed:
+        results: T = _over_tiles(run, planes, axis, np.array([side, side]), reach, edges)
         return results
     row = jax.tree.map(lambda x: _resized(x, axis, (1, size.prod())), planes)  # it needs no padding
-    results = _over_tiles(run, row, axis, np.array([1, side**2]), 0)
+    results = _over_tiles(run, row, axis, np.array([1, side**2]), 0, None)
     shaped: T = jax.tree.map(lambda x: _resized(x, axis, size), results)
     return shaped

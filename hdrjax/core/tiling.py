@@ -1,7 +1,7 @@
 """How an image is cut into tiles of one shape. `executor` runs functions on them."""
 
 import itertools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Array, Int, Shaped
@@ -18,6 +18,11 @@ class Place(NamedTuple):
     left: Position
     height: Position
     width: Position
+
+    def along(self, shape: tuple[int, ...]) -> list[tuple[Any, Position]]:
+        """For a tile's rows and then its columns: where each lies, and how many the image has."""
+        rows, columns = self.top + np.arange(shape[0]), self.left + np.arange(shape[1])
+        return [(rows, self.height), (columns, self.width)]
 
 
 class Span(NamedTuple):

@@ -1,7 +1,11 @@
-"""The bilateral grid (Chen, Paris and Durand, 2007): cells over x, y and a guide's value."""
+"""The bilateral grid (Chen, Paris and Durand, 2007): cells over x, y and a guide's value.
 
+It is filled from the `sampled` pixels, and read at every pixel.
+"""
+
+import dataclasses
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,56 +15,101 @@ from jaxtyping import Array, Float
 from hdrjax.core.cpu import settle
 from hdrjax.core.filters import take
 from hdrjax.core.shapes import Plane, Scalar
-from hdrjax.core.statistics import share_out
+from hdrjax.core.statistics import share_out, stride_of
+from hdrjax.core.tiling import Place
+from hdrjax.tonemap.blurs import gaussian_matrix
+from hdrjax.tonemap.staging import is_sample, with_padding
 
 Cells = Float[Array, "rows columns levels"]
-SAMPLES_PER_CELL = 12
-"""Along each side. More add nothing that a blur over several cells would keep."""
+Spacing = tuple[Any, Any]
+"""The pixels from one cell to the next, down and across."""
+Matrices = list[Any]
+"""A filter down the rows of cells, and one across their columns."""
 SEED = 1e-3
 """Of a pixel, in every cell, so that one with no pixel near it stands for its own level."""
 
 
-class Grid(NamedTuple):
-    """`depth` is each pixel's place along the third axis, and `cell` the spacing in pixels."""
+def _cells_over(plane: Any, spacing: Spacing) -> list[int]:
+    return [int((size - 1) / apart) + 2 for size, apart in zip(plane.shape, spacing, strict=False)]
 
-    depth: Plane
-    cell: float
-    levels: int
 
-    @property
-    def shape(self) -> tuple[int, int, int]:
-        rows, columns = (int((size - 1) / self.cell) + 2 for size in self.depth.shape)
-        return rows, columns, self.levels
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class Grid:
+    """Which cell each sample is in, and whether it counts: padding does not."""
 
-    def _places(self) -> list[np.ndarray]:
-        return [np.arange(size, dtype=np.float32) / self.cell for size in self.depth.shape]
+    cell: Array
+    weight: Array
+    spacing: Spacing
+    shape: tuple[int, int] = dataclasses.field(metadata={"static": True})
 
-    def splat(self) -> Float[Array, "2 rows columns levels"]:
-        """The count of pixels in each cell, and the sum of their depths.
+    @classmethod
+    def over(cls, plane: Any, spacing: Spacing, *, room: int) -> "Grid":
+        """For a NumPy plane, the sides are multiples of `room`, so that most sizes share them."""
+        room = room if isinstance(plane, np.ndarray) else 1
+        rows, columns = (-(-count // room) * room for count in _cells_over(plane, spacing))
+        y, x = (
+            np.round(np.arange(0, size, stride_of(plane.shape), np.float32) / apart)
+            for size, apart in zip(plane.shape, spacing, strict=True)
+        )
+        cell = with_padding(y[:, None] * columns + x, plane)
+        return cls(cell, is_sample(plane), (float(spacing[0]), float(spacing[1])), (rows, columns))
 
-        A pixel is shared between two levels, which gives both a derivative.
+    def gaussians(self, plane: Any, sigma: float) -> Matrices:
+        """For `filtered`: a blur of so many pixels, mirrored at the plane's edges."""
+        sides = zip(_cells_over(plane, self.spacing), self.spacing, self.shape, strict=True)
+        return [gaussian_matrix(count, sigma / apart, room) for count, apart, room in sides]
+
+    def sums(self, samples: list[Array]) -> Cells:
+        """Each cell's count of samples, and then its sum of each kind."""
+        kinds = jnp.stack([self.weight * kind for kind in (1, *samples)], -1)
+        table = jnp.zeros((self.shape[0] * self.shape[1], kinds.shape[-1]))
+        return table.at[self.cell.astype(int)].add(kinds).reshape(*self.shape, -1)
+
+    def splat(self, depth: Array, levels: int) -> Float[Array, "2 rows columns levels"]:
+        """The count of samples at each level of each cell, and the sum of their depths.
+
+        A sample is shared between two levels, which gives both a derivative.
         """
-        every = np.s_[:: max(int(self.cell / SAMPLES_PER_CELL), 1)]
-        (rows, columns, levels), depth = self.shape, self.depth[every, every]
-        y, x = (np.round(place[every]).astype(np.int32) for place in self._places())
-        cell = jnp.asarray(y * columns)[:, None] + x
-        sums = share_out(depth, levels, [jnp.ones(()), depth], cell, rows * columns)
-        return sums.reshape(2, *self.shape)
+        kinds, cells = [self.weight, self.weight * depth], self.shape[0] * self.shape[1]
+        sums = share_out(depth, levels, kinds, self.cell.astype(int), cells)
+        return sums.reshape(2, *self.shape, levels)
 
-    def read(self, cells: Cells) -> Plane:
-        """Interpolate the cells at each pixel."""
-        _, columns, levels = self.shape
-        (down, top), (across, left) = map(np.modf, self._places())
-        # Interpolating along y first, for whole rows of cells, halves the look-ups of each pixel.
-        upper, lower = (take(cells, jnp.asarray(top + i, jnp.int32)) for i in (0, 1))
-        table = settle((upper + down[:, None, None] * (lower - upper)).ravel())
-        depth = jnp.clip(self.depth, 0, levels - 1)
-        near = jnp.minimum(depth.astype(jnp.int32), levels - 2)
-        rows = jnp.arange(len(top))[:, None] * (columns * levels)
-        index = rows + left.astype(np.int32) * levels + near
-        a, b, c, d = (take(table, index + step) for step in (0, 1, levels, levels + 1))
-        first, second = a + (depth - near) * (b - a), c + (depth - near) * (d - c)
-        return first + across * (second - first)
+
+def filtered(cells: Cells, matrices: Matrices) -> Cells:
+    """Each level on its own."""
+    return jnp.einsum("yi,ijl,xj->yxl", matrices[0], cells, matrices[1], precision="highest")
+
+
+def _in_cells(place: Place, shape: tuple[int, ...], spacing: Spacing) -> list[Array]:
+    """Each row's and each column's position. A tile's padding is held to the image's edge."""
+    axes = zip(place.along(shape), spacing, strict=True)
+    return [jnp.minimum(at, length - 1) / apart for (at, length), apart in axes]
+
+
+def read(cells: Cells, depth: Plane, spacing: Spacing, place: Place) -> Plane:
+    """Interpolate the cells at each pixel."""
+    (_, columns, levels), table = cells.shape, settle(cells.ravel())
+    y, x = _in_cells(place, depth.shape, spacing)
+    depth = jnp.clip(depth, 0, levels - 1)
+    top, left, near = y.astype(int), x.astype(int), jnp.minimum(depth.astype(int), levels - 2)
+    first = settle(top * (columns * levels))[:, None] + settle(left * levels) + near
+    shares = settle(y - top)[:, None], settle(x - left), depth - near
+
+    def between(start: int | Array, steps: tuple[Any, ...]) -> Plane:
+        if not steps:
+            return take(table, first + start)
+        lower, upper = (between(start + step, steps[1:]) for step in (0, steps[0]))
+        return lower + shares[-len(steps)] * (upper - lower)
+
+    return between(0, (columns * levels, levels, 1))
+
+
+def enlarged(cells: Cells, shape: tuple[int, ...], spacing: Spacing, place: Place) -> list[Plane]:
+    """Each level of a few cells, interpolated at each pixel."""
+    axes = zip(_in_cells(place, shape, spacing), cells.shape, strict=False)
+    down, across = (jnp.maximum(1 - abs(at[:, None] - jnp.arange(n)), 0) for at, n in axes)
+    return list(jnp.einsum("yi,ijl,xj->lyx", down, cells, across, precision="highest"))
 
 
 def _blur(cells: Cells) -> Cells:
@@ -72,10 +121,21 @@ def _blur(cells: Cells) -> Cells:
     return settle(cells)
 
 
-def bilateral(
-    plane: Plane, *, low: float | Scalar, sigma_space: float, sigma_range: float, levels: int
-) -> Plane:
-    """Smooth all but edges. From `low`, `levels` cells of `sigma_range` must cover the values."""
-    grid = Grid((plane - low) / sigma_range, max(sigma_space, 1), levels)
-    count, total = jax.vmap(_blur)(grid.splat())
-    return low + sigma_range * grid.read((total + SEED * jnp.arange(levels)) / (count + SEED))
+class Bilateral(NamedTuple):
+    """A plane smoothed in all but its edges, with a sigma of one cell."""
+
+    depths: Cells
+    spacing: Spacing
+    low: float | Scalar
+    sigma: float | Scalar
+
+    @classmethod
+    def of(cls, samples: Array, grid: Grid, *, low: Any, sigma: Any, levels: int) -> "Bilateral":
+        """From `low`, so many `levels` of `sigma` must cover the values."""
+        count, total = jax.vmap(_blur)(grid.splat((samples - low) / sigma, levels))
+        return cls((total + SEED * jnp.arange(levels)) / (count + SEED), grid.spacing, low, sigma)
+
+    def at(self, tile: Plane, place: Place) -> Plane:
+        """Its values at a tile of the plane."""
+        depth = (tile - self.low) / self.sigma
+        return self.low + self.sigma * read(self.depths, depth, self.spacing, place)

@@ -11,13 +11,15 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 
 from hdrjax.core import executor, programs
+from hdrjax.core.stages import namespace, run_in_stages
 from hdrjax.core.statistics import sample, stride_of
 from hdrjax.core.tiling import Place, Tiling
 from hdrjax.tonemap import panoramas
 from hdrjax.tonemap.exposure import Pixels, as_picture, in_nits, log_mean, own_light, scale_for
 from hdrjax.tonemap.operator import Operator, Surroundings, Values
 from hdrjax.tonemap.parts import BRIGHTEST, DARKEST, LARGEST
-from hdrjax.tonemap.scene import LONGEST_ROW, Range, SampleGrid, in_order, supported_range, within
+from hdrjax.tonemap.scene import Range, SampleGrid, in_order, range_of, within
+from hdrjax.tonemap.staging import Source
 
 Options = tuple[tuple[str, Any], ...]
 """Those that are not arrays. A program is compiled for their values."""
@@ -44,18 +46,6 @@ class Decision:
     def replace(self, **changes: Any) -> Self:
         """A copy with other values in some fields."""
         return dataclasses.replace(self, **changes)
-
-
-@programs.jit
-def _range_of_tile(tile: Pixels, size: tuple[int, int]) -> Float[Array, " 2"]:
-    return jnp.array(supported_range(own_light(tile), *size))
-
-
-def _range_of(image: Pixels) -> Range:
-    """In the image's own units."""
-    size = image.shape[:2]
-    ends = executor.summarise_tiles(_range_of_tile, image, size, halo=min(size[1], LONGEST_ROW))
-    return ends[:, 0].min(), ends[:, 1].max()
 
 
 @partial(programs.jit, static_argnames="surroundings")
@@ -117,7 +107,7 @@ def decide(
         return flat if operator.decide else flat.replace(cut=cut)
     grid, ends, around = sample(image), None, None
     if operator.decide and (operator.needs_extremes or operator.surroundings):
-        ends = _range_of(image)
+        ends = range_of(image)
         around = operator.surroundings and _surroundings_of_samples(
             image, ends, operator.surroundings
         )
@@ -128,12 +118,12 @@ def decide(
 def show(tile: Pixels, decision: Decision) -> Pixels:
     """The picture of an image, or with a global operator, of any part of one."""
     if decision.cut is not None:
-        cut = decision.cut.astype(np.int32)  # a mean of decisions has floats
-        wide = panoramas.opened(tile, cut, panoramas.margin_of(tile))
-        return panoramas.closed(show(wide, decision.replace(cut=None)), tile, cut)
-    rgb = in_nits(tile, decision.scale)
-    shown = decision.operator.apply(rgb, **dict(decision.options), **decision.values)
-    return as_picture(shown, tile.shape[-1])
+        cut = namespace(tile).asarray(decision.cut, np.int32)  # a mean of decisions has floats
+        flat, margin = decision.replace(cut=None), panoramas.margin_of(tile)
+        return panoramas.closed(show(panoramas.opened(tile, cut, margin), flat), tile, cut)
+    operator, source = decision.operator, Source(tile, decision.scale)
+    apply = partial(operator.apply, **dict(decision.options), **decision.values)
+    return apply(source) if operator.in_stages else as_picture(apply(source.rgb), tile.shape[-1])
 
 
 _show_tile = programs.jit(show)
@@ -141,6 +131,8 @@ _show_tile = programs.jit(show)
 
 def apply(images: executor.Images, decision: Decision) -> executor.Images:
     """The pictures of an image or of a batch, whose axes the decision has too."""
+    if decision.operator.in_stages and images.ndim == 3:
+        return run_in_stages(show, (images,), (decision,))
     if decision.operator.decide is None:
         return executor.run_whole(show, (images, decision))
     return executor.map_pixels(_show_tile, images, decision)

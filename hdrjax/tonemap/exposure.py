@@ -39,7 +39,7 @@ def scale_for(mean: Scalar, level: float) -> Scalar:
     return jnp.exp(jnp.minimum(jnp.log(level) - mean, np.log(LARGEST)))
 
 
-def in_nits(image: Pixels, scale: Scalar) -> Rgb:
+def in_nits(image: Pixels, scale: float | Scalar) -> Rgb:
     nits = _usable(image) * scale
     return jnp.broadcast_to(jnp.where(nits < BRIGHTEST, nits, BRIGHTEST), (*image.shape[:2], 3))
 

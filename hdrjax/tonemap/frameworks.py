@@ -1,21 +1,27 @@
 """Lightness by anchoring: each framework of similar luminance gets its own white."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from hdrjax.core import programs
+from hdrjax.core.cpu import settle
 from hdrjax.core.limits import Fraction
 from hdrjax.core.shapes import Plane, Scalar, loop_start
-from hdrjax.core.statistics import histogram, place_of_quantile, running_total, sample
-from hdrjax.tonemap.bilateral import bilateral
+from hdrjax.core.statistics import histogram, place_of_quantile, running_total
+from hdrjax.core.tiling import Place
+from hdrjax.tonemap.bilateral import Bilateral, Cells, Grid
 from hdrjax.tonemap.loops import for_any_image, repeat
-from hdrjax.tonemap.operator import local_operator
-from hdrjax.tonemap.parts import OFFSET, Rgb, gamma, light_of, recolour, span
-from hdrjax.tonemap.scene import repaired
+from hdrjax.tonemap.operator import staged_operator
+from hdrjax.tonemap.parts import OFFSET, Rgb, gamma, recolour, span
+from hdrjax.tonemap.scene import Statistics
+from hdrjax.tonemap.staging import Source, repaired
 
+T = TypeVar("T")
 MOST = 20
 """Frameworks: one for each decade that the light can span, and its top."""
 UNUSED = 1e3
@@ -28,6 +34,8 @@ ARTICULATED = 0.33
 """In decades. A framework of a narrower range has less say."""
 SPECK = 1e-6
 """Of a pixel, or of a weight. It keeps an empty framework's sums from being 0 over 0."""
+SIGMA, LEVELS, ROOM = 0.4, 4, 8
+"""Of the filter on a membership: its range, and its grid, which holds an image of 3 to 1."""
 Centroids = Float[Array, " frameworks"]
 WeightedWhites = tuple[Plane, Plane]
 """Of the frameworks' weighted whites, and of their weights."""
@@ -96,43 +104,76 @@ def _whites_and_ranges(
     return whites, bins.step * inside.sum(1)
 
 
-@local_operator(source="Krawczyk, Myszkowski and Seidel, 2005")
-def krawczyk(rgb: Rgb, *, anchor: Fraction = 0.95) -> Rgb:
-    """Lightness perception by anchoring.
+class Framework(NamedTuple):
+    """Or all of them, along a first axis."""
 
-    The choice of frameworks has no derivative: the picture jumps where two of them merge.
+    centroid: Scalar
+    gap: Scalar
+    white: Scalar
+    say: Scalar
+    smoothed: Bilateral
+    """Its membership."""
 
-    anchor: The quantile of each framework that is seen as white.
-    """
-    scene = repaired(light_of(rgb))
+
+def _membership(logs: Array, centroid: Scalar, gap: Scalar) -> Array:
+    return jnp.exp(-0.5 * ((logs - centroid) / gap) ** 2)
+
+
+def _if_used(centroid: Scalar, function: Callable[[], T], otherwise: T) -> T:
+    result: T = jax.lax.cond(for_any_image(centroid < UNUSED), function, lambda: otherwise)
+    return result
+
+
+@programs.jit
+def _frameworks(scene: Statistics, grid: Grid, anchor: float) -> Framework:
     logs, low, high = (jnp.log10(x + OFFSET) for x in (scene.light, scene.darkest, scene.brightest))
     step = span(low, high) / (BINS - 1)
-    counts = histogram((sample(logs) - low) / step, BINS, sample(scene.present))
+    counts = histogram((logs - low) / step, BINS, scene.present)
     bins = Histogram(low + step * jnp.arange(BINS), counts, step)
     centroids = _centroids(bins, high)
     whites, ranges = _whites_and_ranges(bins, centroids, anchor)
     articulation = 1 + SPECK - jnp.exp(-0.5 * (ranges / ARTICULATED) ** 2)
     gap = _widest_gap(centroids)
 
-    def add(sums: WeightedWhites, framework: Array) -> WeightedWhites:
-        centroid, white, say = framework
+    def framework(centroid: Scalar, white: Scalar, say: Scalar) -> Framework:
+        def depths() -> Cells:
+            shares = _membership(logs, centroid, gap)
+            return Bilateral.of(shares, grid, low=least, sigma=SIGMA, levels=LEVELS).depths
 
-        def membership(values: Array) -> Array:
-            return jnp.exp(-0.5 * ((values - centroid) / gap) ** 2)
+        least = jnp.minimum(_membership(low, centroid, gap), _membership(high, centroid, gap))
+        cells = _if_used(centroid, depths, loop_start(jnp.zeros((*grid.shape, LEVELS)), logs, gap))
+        return Framework(centroid, gap, white, say, Bilateral(cells, grid.spacing, least, SIGMA))
 
-        least = jnp.minimum(membership(low), membership(high))
-        smooth = bilateral(
-            membership(logs), low=least, sigma_space=min(logs.shape) / 2, sigma_range=0.4, levels=4
-        )
-        weight = (say * smooth + SPECK**2) * (centroid < UNUSED)
-        return sums[0] + weight * white, sums[1] + weight
+    found: Framework = jax.lax.map(lambda each: framework(*each), (centroids, whites, articulation))
+    return found
 
-    def add_if_used(sums: WeightedWhites, framework: Array) -> tuple[WeightedWhites, None]:
-        needed = for_any_image(framework[0] < UNUSED)
-        return jax.lax.cond(needed, add, lambda same, _: same, sums, framework), None
 
-    frameworks = jnp.stack([centroids, whites, articulation], 1)
+def _krawczyk(rgb: Rgb, light: Plane, frameworks: Framework, *, place: Place) -> Rgb:
+    def add(sums: WeightedWhites, framework: Framework) -> tuple[WeightedWhites, None]:
+        def with_it() -> WeightedWhites:
+            smooth = smoothed.at(_membership(logs, centroid, gap), place)
+            weight = settle((say * smooth + SPECK**2) * (centroid < UNUSED))
+            return sums[0] + weight * white, sums[1] + weight
+
+        centroid, gap, white, say, smoothed = framework
+        return _if_used(centroid, with_it, sums), None
+
+    logs = jnp.log10(light + OFFSET)
     nothing = loop_start((jnp.zeros(logs.shape), jnp.zeros(logs.shape)), frameworks)
-    (total, weight), _ = jax.lax.scan(add_if_used, nothing, frameworks)
+    (total, weight), _ = jax.lax.scan(add, nothing, frameworks)
     decades = jnp.clip(logs - total / weight, -2, 0)
-    return gamma(recolour(rgb, scene.light, jnp.exp(np.log(10) * decades)))
+    return gamma(recolour(rgb, light, jnp.exp(np.log(10) * decades)))
+
+
+@staged_operator(source="Krawczyk, Myszkowski and Seidel, 2005")
+def krawczyk(image: Source, *, anchor: Fraction = 0.95) -> Rgb:
+    """Lightness perception by anchoring.
+
+    The choice of frameworks has no derivative: the picture jumps where two of them merge.
+
+    anchor: The quantile of each framework that is seen as white.
+    """
+    light, scene = repaired(image.light())
+    apart = max(min(light.shape) / 2, 1)
+    frameworks = _frameworks(scene, Grid.over(light, (apart, apart), room=ROOM), anchor)
+    return image.shown(_krawczyk, (light,), frameworks, placed=True)

@@ -6,31 +6,25 @@ import numpy as np
 from jaxtyping import Array
 
 from hdrjax.core.cpu import settle
-from hdrjax.core.filters import block_mean, interpolate, separable, take
-from hdrjax.core.limits import Positive, Weight, Whole
+from hdrjax.core.filters import interpolate, take
+from hdrjax.core.limits import Positive, Weight
 from hdrjax.core.shapes import Plane
 from hdrjax.core.statistics import power, quantiles, sample
 from hdrjax.tonemap.operator import local_operator
 from hdrjax.tonemap.parts import (
+    EPSILON,
     OFFSET,
     TRACE,
     Rgb,
-    exceeds,
     gamma,
-    light_of,
     recolour,
-    span,
-    stretch,
 )
-from hdrjax.tonemap.scene import repaired
-from hdrjax.tonemap.solvers import convergence, differences, integrate, smooth_within_edges, solve
+from hdrjax.tonemap.smoothing import smooth_within_edges
+from hdrjax.tonemap.solvers import convergence, differences, solve
+from hdrjax.tonemap.staging import Source, repaired
 
 ZONES = 72
 """Stops between the darkest and the brightest light."""
-EPSILON = 1e-4
-"""What the references of `fattal` and `lischinski` add before a logarithm or a division."""
-COARSEST = 8
-"""The least side of `fattal`'s pyramid, as in pfstmo."""
 FIDELITY = 0.07
 """How strongly `lischinski` holds each pixel to its zone's exposure."""
 RESPONSES, TABLE = 107, 2048
@@ -45,8 +39,8 @@ LEAST_SIDE = 3
 """Of its pyramid, as in pfstmo."""
 ANCHOR = 1e-5
 """The mean of its solution is free, so this much of the image itself keeps the system definite."""
-TOLERANCE = 2e-2
-"""Of its solver's residual. It leaves the picture 10 dB inside its reference's mark."""
+TOLERANCE = 4e-2
+"""Of its solver's residual. It leaves the picture well inside its reference's mark."""
 
 
 def _halve(plane: Plane) -> Plane:
@@ -66,55 +60,15 @@ def _halve(plane: Plane) -> Plane:
     return plane
 
 
-@local_operator(source="Fattal, Lischinski and Werman, 2002")
-def fattal(
-    rgb: Rgb,
-    *,
-    alpha: Positive = 1,
-    beta: Positive = 0.9,
-    noise: Positive = 0.002,
-    detail_levels: Whole = 3,
-    exponent: Positive = 0.8,
-    saturation: Weight = 0.8,
-) -> Rgb:
-    """Attenuate large gradients.
-
-    alpha: Gradients of this many times the mean are left as they are.
-    beta: Lower values compress more.
-    noise: Added to each gradient, so that noise is not amplified.
-    detail_levels: How many of the finest levels of the pyramid are left alone.
-    exponent: Of the result's luminance.
-    saturation: The power of the colour ratios.
-    """
-
-    def blur(plane: Plane) -> Plane:
-        return separable(plane, (0.25, 0.5, 0.25))
-
-    def attenuation(level: Plane, index: int) -> Plane:
-        factor, (height, width) = jnp.ones_like(level), level.shape
-        if min(height, width) >= 2 * COARSEST:
-            coarse = attenuation(block_mean(blur(level)[: height & ~1, : width & ~1], 2), index + 1)
-            padding = [(0, height % 2), (0, width % 2)]
-            factor = blur(jnp.pad(coarse.repeat(2, 1).repeat(2, 0), padding, "edge"))
-        if index < detail_levels:
-            return factor
-        edged = jnp.pad(level, 1, "edge")
-        down, across = edged[2:, 1:-1] - edged[:-2, 1:-1], edged[1:-1, 2:] - edged[1:-1, :-2]
-        length = power(down**2 + across**2, 0.5) / 2 ** (index + 1)
-        relative = (length + noise) / (alpha * length.mean() + TRACE)
-        return factor * (1 + exceeds(length, EPSILON) * (relative ** (beta - 1) - 1))
-
-    scene = repaired(light_of(rgb))
-    light, darkest, brightest = scene.light, scene.darkest, scene.brightest
-    logs = jnp.log(100 * (light - darkest) / span(darkest, brightest) + EPSILON)
-    logs, factor = settle(logs), attenuation(logs, 0)
-    field = (
-        d * (factor + f / 2) for d, f in zip(differences(logs), differences(factor), strict=True)
-    )
-    solved = integrate(*map(settle, field))
-    result = jnp.exp(exponent * solved)
-    display = stretch(result, *quantiles(result, 0.001, 0.995))
-    return gamma(recolour(rgb, light, jnp.maximum(display, EPSILON), saturation))
+def _double(plane: Plane, shape: tuple[int, ...]) -> Plane:
+    """The transpose of `_halve`. JAX's own pads between the pixels, which is slow on a CPU."""
+    for axis in (1, 0):
+        size, count = shape[axis], plane.shape[axis]
+        cell, into = np.divmod(np.arange(size) * count, size)
+        share = np.expand_dims(np.minimum(count, size - into).astype(np.float32) / size, 1 - axis)
+        own, following = (jnp.take(settle(plane), cell + i, axis, mode="clip") for i in (0, 1))
+        plane = share * own + (count / size - share) * following if size % 2 else own / 2
+    return plane
 
 
 @local_operator(source="Lischinski et al., 2006")
@@ -126,8 +80,8 @@ def lischinski(rgb: Rgb, *, key: Positive = 0.18, smoothness: Positive = 0.4) ->
     key: Where the geometric mean is placed.
     smoothness: How strongly neighbours share an exposure; the paper's lambda.
     """
-    scene = repaired(light_of(rgb))
-    light, first = scene.light, scene.darkest + EPSILON
+    light, scene = repaired(Source(rgb).light())
+    first = scene.darkest + EPSILON
     zone = jnp.floor(jnp.log2(light / first)).astype(int).clip(-1, ZONES - 2) + 1
     counts = jnp.bincount(sample(zone).ravel(), length=ZONES)
     ranks = jnp.cumsum(counts) - counts + jnp.maximum((3 * counts + 2) // 4 - 1, 0)
@@ -172,7 +126,7 @@ def mantiuk06(rgb: Rgb, *, factor: Positive = 0.1, saturation: Weight = 0.8) -> 
             else [differences(plane)]
         )
 
-    light = repaired(light_of(rgb)).light
+    light, _ = repaired(Source(rgb).light())
     logs = settle(jnp.log10(light + OFFSET))
     given = jax.tree.map(settle, contrasts(logs))
     wanted = jax.tree.map(lambda g: settle(_scale_response(g, factor)), given)
@@ -185,8 +139,8 @@ def mantiuk06(rgb: Rgb, *, factor: Positive = 0.1, saturation: Weight = 0.8) -> 
         levels = [convergence(*field) for field in jax.tree.map(jnp.multiply, weights, fields)]
         total = levels.pop()
         for level in reversed(levels):
-            total = level + jax.linear_transpose(_halve, level)(total)[0]
-        return total
+            total = level + _double(total, level.shape)
+        return settle(total)
 
     # The solution is near a multiple of the image, so solving for the rest takes half the steps.
     middle = len(given) // 3

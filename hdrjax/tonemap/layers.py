@@ -1,54 +1,61 @@
 """Local operators that split an image into a base, which they compress, and its detail."""
 
-import jax
+from functools import partial
+
 import jax.numpy as jnp
 import numpy as np
+from jaxtyping import Array
 
-from hdrjax.colour.primaries import luminance
+from hdrjax.core import programs
 from hdrjax.core.cpu import settle
-from hdrjax.core.filters import box_mean
-from hdrjax.core.limits import Count, Positive, Weight
-from hdrjax.core.shapes import Plane, Scalar, loop_start
+from hdrjax.core.limits import Positive, Weight
+from hdrjax.core.shapes import Plane, Scalar
+from hdrjax.core.stages import in_tiles
 from hdrjax.core.statistics import power, quantiles
-from hdrjax.tonemap import pyramids
-from hdrjax.tonemap.bilateral import bilateral
-from hdrjax.tonemap.operator import Size, local_operator
-from hdrjax.tonemap.parts import (
-    DARKEST,
-    FLAT_LOGS,
-    GAMMA,
-    OFFSET,
-    Rgb,
-    gamma,
-    light_of,
-    recolour,
-    span,
-    stretch_quantiles,
-)
-from hdrjax.tonemap.scene import extremes, repaired
+from hdrjax.core.tiling import Place
+from hdrjax.tonemap.bilateral import Bilateral, Grid
+from hdrjax.tonemap.blurs import WIDE_SIDE, box_mean
+from hdrjax.tonemap.operator import Size, staged_operator
+from hdrjax.tonemap.parts import DARKEST, FLAT_LOGS, OFFSET, Rgb, gamma, light_of, recolour, stretch
+from hdrjax.tonemap.scene import Range, extremes
 from hdrjax.tonemap.solvers import differences
+from hdrjax.tonemap.staging import Source, is_sample, repaired, sampled
 
 LOWEST, DECADES = -7, 19
 """`log10(light + OFFSET)` lies above the first, by at most the second."""
 GU_RADII, GU_GAIN = (2, 20), 1e6
 """The paper's two windows, and what it multiplies luminance by before the logarithm."""
+GU_REACH = sum(2 * radius + 1 for radius in GU_RADII)
+"""Each of its filters takes a mean of a mean of differences."""
 VARIANCE_NOISE = 1e-7
 """What rounding leaves of the variance of a flat window."""
 GU_LIFT = 3
 """Keeps the layers' sum above 0, so that a flat image is grey and not black."""
-LEAST_RANGE, HEADROOM = 0.1, 9
-"""In ln. `local_laplacian` stretches no narrower range, and stops so far above white."""
-DISPLAY_CONTRAST = 100
-"""The range that `local_laplacian` fills."""
-MIDDLE_GREY, DEEPEST_LIFT = 0.2, 3
-"""Each exposure of `photomatix` puts a level at grey: at most e to this power below the mean."""
-WELL_EXPOSED = 0.2
-"""The sigma of exposure fusion's weight, around a display value of a half."""
 
 
-@local_operator(source="Durand and Dorsey, 2002")
+def _decades(rgb: Rgb) -> Plane:
+    return jnp.log10(light_of(rgb) + OFFSET) - LOWEST
+
+
+@partial(programs.jit, static_argnames="sigma")
+def _smoothed(samples: Source, grid: Grid, sigma: float) -> Bilateral:
+    levels = int(DECADES / sigma) + 2
+    return Bilateral.of(_decades(samples.rgb), grid, low=0.0, sigma=sigma, levels=levels)
+
+
+def _base(rgb: Rgb, smoothed: Bilateral, *, place: Place) -> Plane:
+    return jnp.where(light_of(rgb) > DARKEST, smoothed.at(_decades(rgb), place), 0)
+
+
+def _durand(rgb: Rgb, base: Plane, low: Scalar, high: Scalar, contrast: float) -> Rgb:
+    squeeze = jnp.log10(contrast) / jnp.maximum(high - low, FLAT_LOGS)
+    decades = (base.clip(low, high) - high) * squeeze + _decades(rgb) - base
+    return gamma(recolour(rgb, light_of(rgb), jnp.exp(np.log(10) * decades)))
+
+
+@staged_operator(source="Durand and Dorsey, 2002")
 def durand(
-    rgb: Rgb, *, contrast: Positive = 5, sigma_space: Size = 0.02, sigma_range: Size = 0.4
+    image: Source, *, contrast: Positive = 5, sigma_space: Size = 0.02, sigma_range: Size = 0.4
 ) -> Rgb:
     """Compress the bilaterally filtered logarithm.
 
@@ -58,118 +65,69 @@ def durand(
     sigma_space: As a share of the longer side.
     sigma_range: In decades.
     """
-    light = light_of(rgb)
-    logs = jnp.log10(light + OFFSET) - LOWEST
-    base = bilateral(
-        logs,
-        low=0,
-        sigma_space=sigma_space * max(light.shape),
-        sigma_range=sigma_range,
-        levels=int(DECADES / sigma_range) + 2,
-    )
-    base, low, high = extremes(jnp.where(light > DARKEST, base, 0), lead=1)
-    squeeze = jnp.log10(contrast) / jnp.maximum(high - low, FLAT_LOGS)
-    decades = (base.clip(low, high) - high) * squeeze + logs - base
-    return gamma(recolour(rgb, light, jnp.exp(np.log(10) * decades)))
+    plane = image.pixels[..., 0]
+    apart = max(sigma_space * max(plane.shape), 1)
+    grid = Grid.over(plane, (apart, apart), room=int(1 / sigma_space) + 2)
+    base = image.mapped(_base, (), _smoothed(image.sampled(), grid, sigma_range), placed=True)
+    return image.shown(_durand, (base,), *extremes(base, lead=1), contrast)
 
 
-@local_operator(source="Gu, Li, Zhu and Wang, 2013")
-def gu(rgb: Rgb, *, alpha: Positive = 0.1, beta: Weight = 1, saturation: Weight = 0.6) -> Rgb:
+def _gu_layers(
+    light: Plane, key: Scalar, brightest: Scalar, alpha: float, beta: float, *, place: Place
+) -> tuple[Plane, Plane]:
+    """The two finer layers, compressed and added, and what is left."""
+
+    def smooth(plane: Plane, radius: int) -> Plane:
+        mean = partial(box_mean, radius=radius, place=place)
+        (y, height), (x, width) = place.along(plane.shape)
+        down, across = differences(plane)
+        squares = (y[:, None] + 1 < height) * down**2 + (x + 1 < width) * across**2
+        centre = mean(plane)
+        variance = jnp.maximum(mean(plane**2) - centre**2, 0)
+        kept = variance / (variance + alpha * mean(power(squares, 1 - beta / 2)) + VARIANCE_NOISE)
+        return settle(mean(kept) * plane + mean((1 - kept) * centre))
+
+    # They are centred, or rounding would swamp the variance.
+    logs = jnp.log1p(GU_GAIN * light) - jnp.log1p(GU_GAIN * jnp.exp(key))
+    logs = settle(logs / jnp.log1p(GU_GAIN * brightest))
+    fine = smooth(logs, GU_RADII[0])
+    coarse = smooth(fine, GU_RADII[1])
+    return _squashed(logs - fine) + _squashed(fine - coarse), coarse
+
+
+def _squashed(detail: Plane) -> Plane:
+    return jnp.arctan(20 * detail)
+
+
+def _gu_sum(details: Plane, coarse: Plane, mean: Scalar) -> Plane:
+    return GU_LIFT + details + 0.5 * _squashed(coarse - mean)
+
+
+@programs.jit
+def _gu_levels(details: Array, coarse: Array, real: Array) -> tuple[Scalar, list[Scalar]]:
+    mean = coarse.sum() / real.sum()
+    return mean, quantiles(_gu_sum(details, coarse, mean), 0.01, 0.99, where=real > 0)
+
+
+def _gu(
+    rgb: Rgb, light: Plane, layers: list[Plane], mean: Scalar, ends: Range, saturation: float
+) -> Rgb:
+    display = jnp.clip(stretch(_gu_sum(layers[0], layers[1], mean), *ends), 0, 1)
+    return recolour(rgb, light, settle(display), saturation)
+
+
+@staged_operator(source="Gu, Li, Zhu and Wang, 2013")
+def gu(image: Source, *, alpha: Positive = 0.1, beta: Weight = 1, saturation: Weight = 0.6) -> Rgb:
     """Local edge-preserving multiscale decomposition.
 
     alpha: Higher values smooth more.
     beta: The gradient counts to the power of 2 less this.
     saturation: The power of the colour ratios.
     """
-
-    def smooth(plane: Plane, radius: int) -> Plane:
-        def mean(values: Plane) -> Plane:
-            return box_mean(values, (radius, radius))
-
-        down, across = differences(plane)
-        centre = mean(plane)
-        variance = jnp.maximum(mean(plane**2) - centre**2, 0)
-        edges = mean(power(down**2 + across**2, 1 - beta / 2))
-        kept = variance / (variance + alpha * edges + VARIANCE_NOISE)
-        return mean(kept) * plane + mean((1 - kept) * centre)
-
-    scene = repaired(luminance(rgb, weights=[1 / 3] * 3))
-    light, brightest = scene.light, scene.brightest
-    logs = jnp.log1p(GU_GAIN * light) / jnp.log1p(GU_GAIN * brightest)
-    logs -= logs.mean()
-    fine = smooth(logs, GU_RADII[0])
-    coarse = smooth(fine, GU_RADII[1])
-    layers = ((1, logs - fine), (1, fine - coarse), (0.5, coarse - coarse.mean()))
-    display = GU_LIFT + jnp.asarray(
-        sum(weight * jnp.arctan(20 * detail) for weight, detail in layers)
+    light, scene = repaired(image.light([1 / 3] * 3))
+    shared = scene.log_mean, scene.brightest, alpha, beta
+    layers = in_tiles(
+        _gu_layers, (light,), shared, reach=GU_REACH, edges="edge", side=WIDE_SIDE, placed=True
     )
-    return recolour(rgb, light, stretch_quantiles(display, 0.01, 0.99), saturation)
-
-
-@local_operator(source="Paris, Hasinoff and Kautz, 2011")
-def local_laplacian(
-    rgb: Rgb, *, edge: Positive = 2.5, compression: Weight = 0, references: Count = 24
-) -> Rgb:
-    """Local Laplacian filtering, sampled as Aubry et al. do.
-
-    edge: Ratios up to this are detail, and are kept.
-    compression: The slope beyond that; the paper's beta.
-    references: How many remapped pyramids are blended.
-    """
-    scene = repaired(luminance(rgb, weights=[20 / 61, 40 / 61, 1 / 61]))
-    logs, low, high = (jnp.log(x + OFFSET) for x in (scene.light, scene.darkest, scene.brightest))
-    limit, step = jnp.log(edge), span(low, high) / max(references - 1, 1)
-    *guides, coarsest = pyramids.gaussian(logs)
-
-    def add(bands: list[Plane], reference: jax.Array) -> tuple[list[Plane], None]:
-        offset = logs - reference
-        remapped = compression * offset + (1 - compression) * jnp.clip(offset, -limit, limit)
-        return [
-            total + jnp.maximum(1 - abs(guide - reference) / step, 0) * band
-            for total, guide, band in zip(bands, guides, pyramids.laplacian(remapped), strict=False)
-        ], None
-
-    nothing = loop_start([jnp.zeros(guide.shape) for guide in guides], logs, limit, compression)
-    bands, _ = jax.lax.scan(add, nothing, low + step * jnp.arange(references))
-    result = pyramids.collapse([*bands, coarsest])
-    dark, bright = quantiles(result, 0.005, 0.995)
-    display = jnp.exp(
-        jnp.minimum(
-            (result - bright) * np.log(DISPLAY_CONTRAST) / jnp.maximum(bright - dark, LEAST_RANGE),
-            HEADROOM,
-        )
-    )
-    return gamma(recolour(rgb, scene.light, display))
-
-
-@local_operator(source="Mertens, Kautz and Van Reeth, 2007", label="photomatix (stand-in)")
-def photomatix(rgb: Rgb, *, exposures: Count = 5, saturation: Weight = 0.6) -> Rgb:
-    """A stand-in for the closed program: exposure fusion.
-
-    exposures: How many are made, from one for the highlights to one for the shadows.
-    saturation: The power of the colour ratios.
-    """
-    scene = repaired(light_of(rgb))
-    light, logs, key = scene.light, jnp.log(scene.light), scene.log_mean
-    dark, bright = quantiles(logs, 0.05, 0.995)
-    middles = jnp.linspace(
-        jnp.clip(dark, key - DEEPEST_LIFT, key), jnp.maximum(bright - 1, key), exposures
-    )
-
-    def shoot(middle: Scalar) -> tuple[Plane, Plane]:
-        """An exposure, and how well it shows each pixel."""
-        shot = jnp.exp(jnp.minimum(logs - middle + np.log(MIDDLE_GREY), 0) / GAMMA)
-        return shot, jnp.exp(-0.5 * ((shot - 0.5) / WELL_EXPOSED) ** 2)
-
-    total = settle(jnp.asarray(sum(shoot(middle)[1] for middle in middles)))
-
-    def add(bands: list[Plane], middle: Scalar) -> tuple[list[Plane], None]:
-        shot, weight = shoot(middle)
-        levels = zip(
-            bands, pyramids.gaussian(weight / total), pyramids.laplacian(shot), strict=True
-        )
-        return [band + share * detail for band, share, detail in levels], None
-
-    nothing = loop_start([jnp.zeros(shape) for shape in pyramids.shapes(logs)], logs)
-    fused = settle(pyramids.collapse(jax.lax.scan(add, nothing, middles)[0]))
-    return gamma(recolour(rgb, light, power(fused, GAMMA), saturation))
+    levels = _gu_levels(sampled(layers[0]), sampled(layers[1]), is_sample(light))
+    return image.shown(_gu, (light, layers), *levels, saturation)

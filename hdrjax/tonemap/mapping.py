@@ -13,6 +13,7 @@ from hdrjax.core.cpu import as_device_floats
 from hdrjax.core.errors import InputError
 from hdrjax.core.limits import Positive, build
 from hdrjax.core.shapes import check_batch, with_channels
+from hdrjax.core.stages import run_in_stages
 from hdrjax.tonemap import decisions
 from hdrjax.tonemap.catalogue import Choice, checked_options, find
 from hdrjax.tonemap.decisions import Decision
@@ -24,12 +25,16 @@ Scale = float | Array | Literal["auto"] | None
 ShownArray = Float[Array, "..."]
 
 
+def _is_tiled(operator: Operator) -> bool:
+    return operator.in_stages or operator.decide is not None
+
+
 def _images(pixels: Any, operator: Operator) -> executor.Images:
-    """One program over a whole batch is faster than tiles, and a local operator has no others."""
+    """One program over a whole batch is faster than tiles, and some operators have no others."""
     images = with_channels(pixels, "the image")
     if not isinstance(images, np.ndarray):
         return images
-    if images.ndim == 3 and operator.decide and not devices.on_accelerator():
+    if (images.ndim == 3 and _is_tiled(operator)) or devices.has_room_to_overlap():
         return np.ascontiguousarray(images, np.float32)
     return as_device_floats(images)
 
@@ -49,13 +54,15 @@ def _for_each_image(
     if not isinstance(scale, str | jax.Array):
         scale = build(Positive, float(scale), "scale")
     arrays = {name: x for name, x in options.items() if isinstance(x, jax.Array | np.ndarray)}
-    shared = (None if isinstance(scale, str) else scale, arrays)
-    fixed = tuple(sorted((name, x) for name, x in options.items() if name not in arrays))
-    settings: Any = {"operator": operator, "panorama": taken.is_panorama, "options": fixed}
-    light = with_channels(taken.light, "the image")
-    if isinstance(light, np.ndarray) and light.ndim > 3 and devices.has_room_to_overlap():
-        return executor.run_whole(function, (np.asarray(light, np.float32),), shared, **settings)
-    return executor.each_image(function, _images(light, operator), *shared, **settings)
+    run: Callable[..., T] = run_in_stages if _is_tiled(operator) else executor.run_whole
+    return run(
+        function,
+        (_images(taken.light, operator),),
+        (None if isinstance(scale, str) else scale, arrays),
+        operator=operator,
+        panorama=taken.is_panorama,
+        options=tuple(sorted((name, x) for name, x in options.items() if name not in arrays)),
+    )
 
 
 def _decide_and_apply(image: Any, *arguments: Any, **settings: Any) -> Any:

@@ -8,12 +8,14 @@ from typing import Annotated, Any, NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from hdrjax.core.cpu import settle
 from hdrjax.core.limits import Rule
 from hdrjax.core.shapes import Plane
 from hdrjax.core.statistics import sample
 from hdrjax.tonemap.exposure import log_mean
-from hdrjax.tonemap.parts import Rgb, light_of
+from hdrjax.tonemap.parts import DARKEST, Rgb, light_of
 from hdrjax.tonemap.scene import SampleGrid, extremes, within
+from hdrjax.tonemap.staging import Source
 
 Values = dict[str, Any]
 """What a global operator has decided: arrays, by the names of its `apply`'s arguments."""
@@ -43,6 +45,8 @@ class Operator:
         level: The cd/m² at which `scale="auto"` puts the geometric mean.
         label: Its name in tables. By default, its function's.
         source: Where it was published.
+        in_stages: Whether `apply` is written as the built-in local operators are: it takes a
+            `staging.Source`, and compiles nothing for an image's size.
     """
 
     apply: Callable[..., Rgb]
@@ -52,6 +56,7 @@ class Operator:
     level: float = LIT_ROOM
     label: str = ""
     source: str = ""
+    in_stages: bool = False
 
     def __post_init__(self) -> None:
         # It stands in for the function that takes its options, in `help` and in `inspect`.
@@ -73,11 +78,11 @@ class Operator:
 
     def __call__(self, rgb: Rgb, **options: Any) -> Rgb:
         if self.decide is None:
-            return self.apply(rgb, **options)
-        light, darkest, brightest = extremes(light_of(rgb))
+            return self.apply(Source(jnp.asarray(rgb)) if self.in_stages else rgb, **options)
+        darkest, brightest = extremes(light := settle(light_of(rgb)))
         grid, blurs = sample(light), self.surroundings
         scene = within(grid, darkest, brightest)._replace(
-            log_mean=log_mean(grid),
+            log_mean=log_mean(jnp.where(grid > DARKEST, grid, 0)),
             surroundings=blurs and sample(blurs.filter(jnp.log10(light.clip(darkest, brightest)))),
             samples=SampleGrid(sample(rgb), *grid.shape),
         )
@@ -87,6 +92,11 @@ class Operator:
 def local_operator(**fields: Any) -> Callable[[Callable[..., Rgb]], Operator]:
     """Make an `Operator` of a function that needs the whole image."""
     return functools.partial(Operator, **fields)
+
+
+def staged_operator(**fields: Any) -> Callable[[Callable[..., Rgb]], Operator]:
+    """The same, of a function that runs in stages."""
+    return local_operator(in_stages=True, **fields)
 
 
 def global_operator(

@@ -13,6 +13,7 @@ import numpy as np
 
 from hdrjax.core.shapes import AnyArray
 from hdrjax.core.sphere import column_opposite
+from hdrjax.core.stages import namespace
 from hdrjax.tonemap.exposure import FURTHEST
 from hdrjax.tonemap.parts import GAMMA, LARGEST, TRACE
 
@@ -33,7 +34,7 @@ def _ease(share: np.ndarray) -> np.ndarray:
 
 def _logs_around_rows(image: AnyArray) -> AnyArray:
     """Logarithms, less the mean of their row. Black is 0, and no stray value is far from it."""
-    xp, lit = image.__array_namespace__(), image > 1 / LARGEST
+    xp, lit = namespace(image), image > 1 / LARGEST
     logs = xp.log(xp.where(lit, xp.minimum(image, LARGEST), 1))
     count = xp.maximum(lit.sum(1, logs.dtype, keepdims=True), 1)
     around = xp.clip(logs - logs.sum(1, keepdims=True) / count, -FURTHEST, FURTHEST)
@@ -64,7 +65,7 @@ def _without_pinch(picture: AnyArray, image: AnyArray) -> AnyArray:
     Each row of the picture is fitted, in logarithms, by a line through that of the image. The line
     is no steeper than the scene's own contrast. What it leaves out comes from the surroundings.
     """
-    xp, light = picture.__array_namespace__(), _logs_around_rows(image.astype(np.float32))
+    xp, light = namespace(picture), _logs_around_rows(image.astype(np.float32))
     light, shown = light - light.mean(1, keepdims=True), xp.log(picture + DARK)
     shown -= shown.mean(1, keepdims=True)
     slope = (light * shown).mean(1, keepdims=True) / ((light**2).mean(1, keepdims=True) + TRACE)
@@ -77,7 +78,7 @@ def _without_pinch(picture: AnyArray, image: AnyArray) -> AnyArray:
 
 def closed(picture: AnyArray, image: AnyArray, cut: Any) -> AnyArray:
     """From the picture of `opened(image, cut, margin_of(image))` to that of the panorama."""
-    xp, (height, width, _), margin = picture.__array_namespace__(), image.shape, margin_of(image)
+    xp, (height, width, _), margin = namespace(picture), image.shape, margin_of(image)
     later = _ease((np.arange(2 * margin) + 0.5) / max(2 * margin, 1))[:, None]
     strip = later * picture[:, : 2 * margin] + (1 - later) * picture[:, width:]
     picture = xp.concatenate([strip, picture[:, 2 * margin : width]], 1)

@@ -7,7 +7,7 @@ from jaxtyping import Array, Float
 
 from hdrjax.colour.primaries import luminance
 from hdrjax.core.shapes import Plane, Scalar
-from hdrjax.core.statistics import power, quantiles
+from hdrjax.core.statistics import power
 
 Rgb = Float[Array, "height width 3"]
 
@@ -17,6 +17,8 @@ LARGEST = 1e37
 """A factor that float32 holds, and its inverse too."""
 OFFSET = 1e-6
 """In cd/m². The reference implementations add it before they take a logarithm."""
+EPSILON = 1e-4
+"""What the references of `fattal` and `lischinski` add before a logarithm or a division."""
 FLAT = 1e-4
 """A range that is narrower than this share of its values is rounding, and is not stretched."""
 FLAT_LOGS = 1e-2
@@ -48,11 +50,6 @@ def stretch(values: Array, low: Scalar, high: Scalar) -> Array:
     width = span(low, high)
     slack = jnp.where(high > DARKEST, width - (high - low), 0)
     return (values - (low - slack / 2)) / width
-
-
-def stretch_quantiles(values: Array, low: float, high: float) -> Array:
-    """`stretch` between two quantiles, and clip."""
-    return jnp.clip(stretch(values, *quantiles(values, low, high)), 0, 1)
 
 
 def recolour(

@@ -13,9 +13,11 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
+from hdrjax.core import executor, programs
 from hdrjax.core.cpu import settle
 from hdrjax.core.shapes import Plane, Scalar
-from hdrjax.core.statistics import SAMPLE, greatest, histogram, place_of_quantile, sample
+from hdrjax.core.statistics import greatest, histogram, place_of_quantile
+from hdrjax.tonemap.exposure import Pixels, own_light
 from hdrjax.tonemap.parts import BRIGHTEST, DARKEST, LARGEST, OFFSET, Rgb, span
 
 LEAD = 2.2
@@ -45,7 +47,7 @@ class SampleGrid(NamedTuple):
 class Statistics(NamedTuple):
     """An image's luminance in cd/m², kept within its extremes.
 
-    For a global operator it is an even grid of pixels in reading order, as an array of any shape.
+    It is an even grid of pixels in reading order, as an array of any shape.
     Values that are not `present` stand for black, stray pixels or padding.
     """
 
@@ -62,7 +64,7 @@ class Statistics(NamedTuple):
     @property
     def key(self) -> Scalar:
         """The geometric mean, which stands for the luminance that a viewer adapts to."""
-        return jnp.exp(self.log_mean) + OFFSET
+        return geometric_mean(self.log_mean)
 
 
 def _larger(a: Array, b: Array) -> Array:
@@ -100,53 +102,57 @@ def supported_range(
     return -darkest, brightest
 
 
+@programs.jit
 def in_order(low: float | Scalar, high: float | Scalar) -> Range:
     """A `supported_range` that is safe to divide by, even if nothing was lit."""
     high = jnp.clip(high, DARKEST, BRIGHTEST)
     return jnp.clip(low, DARKEST, high), high
 
 
-def extremes(plane: Plane, *, lead: float = LEAD) -> tuple[Plane, Scalar, Scalar]:
-    """The plane, computed once, and its `supported_range`."""
-    plane = settle(jnp.where(plane > DARKEST, plane, 0))
-    (height, width), rows = plane.shape, max(SAMPLE // plane.shape[1], 4)
-    if height <= rows:
-        return plane, *in_order(*supported_range(plane, height, width, lead=lead))
-
-    def of_band(top: Array) -> Range:
-        band = jax.lax.dynamic_slice_in_dim(plane, top, rows)
-        return supported_range(band, height, width, lead=lead)
-
-    # Overlapping bands stay in the cache, and need no more memory than the plane.
-    lows, highs = jax.lax.map(of_band, jnp.arange(0, height - 1, rows - 1))
-    return plane, *in_order(lows.min(), highs.max())
+@functools.partial(programs.jit, static_argnames=("black", "lead"))
+def _range_of_tile(tile: Pixels, size: tuple[int, int], black: float, lead: float) -> Array:
+    light = own_light(tile)
+    return jnp.array(supported_range(jnp.where(light > black, light, 0), *size, lead=lead))
 
 
+def range_of(image: Pixels, *, black: float = 0, lead: float = LEAD) -> Range:
+    """The `supported_range` of a whole image's luminance, in its own units."""
+    size, of_tile = image.shape[:2], functools.partial(_range_of_tile, black=black, lead=lead)
+    ends = executor.summarise_tiles(of_tile, image, size, halo=min(size[1], LONGEST_ROW))
+    return ends[:, 0].min(), ends[:, 1].max()
+
+
+def extremes(plane: Plane, *, lead: float = LEAD) -> Range:
+    """That of a plane in cd/m², safe to divide by."""
+    return in_order(*range_of(plane[..., None], black=DARKEST, lead=lead))
+
+
+def is_present(light: Plane, darkest: Scalar, brightest: Scalar) -> Bool[Array, "height width"]:
+    """Whether each pixel is neither black nor stray."""
+    return (light > jnp.maximum(darkest / LEAD, DARKEST)) & (light < brightest * LEAD)
+
+
+@programs.jit
 def within(light: Plane, darkest: Scalar, brightest: Scalar) -> Statistics:
     """The statistics of some pixels of an image whose extremes are known."""
-    present = (light > jnp.maximum(darkest / LEAD, DARKEST)) & (light < brightest * LEAD)
-    light, weights = jnp.clip(light, darkest, brightest), sample(present).astype(float)
-    log_mean = jnp.sum(weights * jnp.log(sample(light))) / jnp.maximum(weights.sum(), 1)
+    present = is_present(light, darkest, brightest)
+    light, weights = jnp.clip(light, darkest, brightest), present.astype(float)
+    log_mean = jnp.sum(weights * jnp.log(light)) / jnp.maximum(weights.sum(), 1)
     return Statistics(light, present, darkest, brightest, log_mean)
 
 
-def repaired(light: Plane) -> Statistics:
-    """The statistics of a whole image. A stray pixel has the light of the one before it.
-
-    So no filter spreads it, and it is still black or white once it gets that pixel's gain.
-    """
-    light, darkest, brightest = extremes(light)
-    scene = within(light, darkest, brightest)
-    left = jnp.roll(light, 1).clip(darkest, brightest)
-    return scene._replace(light=jnp.where(scene.present, scene.light, left))
+def geometric_mean(log_mean: Scalar) -> Scalar:
+    """As the references have it, which is safe to divide by."""
+    return jnp.exp(log_mean) + OFFSET
 
 
+@programs.jit
 def trimmed(scene: Statistics) -> Range:
     """The range of nearly all pixels, which does not rest on even a real extreme one."""
     low, high = jnp.log(scene.darkest), jnp.log(scene.brightest)
     step = span(low, high) / TRIM_BINS
-    places = (jnp.log(sample(scene.light)) - low) / step
-    counts = histogram(places, TRIM_BINS, sample(scene.present))
+    places = (jnp.log(scene.light) - low) / step
+    counts = histogram(places, TRIM_BINS, scene.present)
     # Each end is counted from its own side, where the sums are small and exact.
     up, down = step * place_of_quantile(jnp.stack([counts, counts[::-1]]), TRIMMED)
     return in_order(jnp.exp(low + up), jnp.exp(high - down))

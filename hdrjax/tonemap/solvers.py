@@ -1,26 +1,22 @@
 """Finding the image whose differences between neighbours are closest to given ones."""
 
+import importlib
 from collections.abc import Callable
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.scipy import fft
-from jax.scipy.sparse.linalg import cg
+from jaxtyping import Array
 
 from hdrjax.core.cpu import settle
-from hdrjax.core.shapes import Plane
+from hdrjax.core.shapes import Plane, Scalar, loop_start
+from hdrjax.core.stages import namespace
+from hdrjax.core.statistics import TINY
 
-DIRECT = 256
-"""A system of so few pixels is inverted."""
+T = TypeVar("T")
 MOST_STEPS = 300
 """Of conjugate gradients. It bounds the time of a solve that stalls."""
-TOLERANCE = 5e-2
-"""Of `smooth_within_edges`. Stiff edges magnify its residual, so this is within 60 dB of exact."""
-DAMPING = 0.8
-"""Of a Jacobi sweep: the best for smoothing on a square grid."""
-COARSE_EDGES = 0.6
-"""A blocky correction has twice the energy of a smooth one, so its edges count for less."""
 Field = tuple[Plane, Plane]
 """A value for each pixel's edge to the pixel below, and to the one on its right."""
 
@@ -33,7 +29,7 @@ def _behind(plane: Plane, axis: int) -> Plane:
     return jax.lax.pad(plane, 0.0, [(1, -1, 0) if a == axis else (0, 0, 0) for a in range(2)])
 
 
-def _inside(values: Plane, axis: int) -> Plane:
+def inside(values: Plane, axis: int) -> Plane:
     """Zero on the edges that would leave the image."""
     return jnp.where(
         jax.lax.broadcasted_iota(int, values.shape, axis) < values.shape[axis] - 1, values, 0
@@ -42,7 +38,7 @@ def _inside(values: Plane, axis: int) -> Plane:
 
 def differences(plane: Plane) -> Field:
     """Forward differences."""
-    return _inside(_ahead(plane, 0) - plane, 0), _inside(_ahead(plane, 1) - plane, 1)
+    return inside(_ahead(plane, 0) - plane, 0), inside(_ahead(plane, 1) - plane, 1)
 
 
 def convergence(down: Plane, across: Plane) -> Plane:
@@ -50,72 +46,93 @@ def convergence(down: Plane, across: Plane) -> Plane:
     return _behind(down, 0) - down + _behind(across, 1) - across
 
 
-def integrate(down: Plane, across: Plane) -> Plane:
-    """Solve Poisson's equation with free edges, by cosine transforms. The result's mean is 0."""
-    y, x = (jnp.sin(np.pi / 2 * jnp.arange(size) / size) ** 2 for size in down.shape)
-    eigenvalues = (4 * (y[:, None] + x)).at[0, 0].set(jnp.inf)
-    return fft.idctn(fft.dctn(convergence(down, across), norm="ortho") / eigenvalues, norm="ortho")
+def integrate(sources: Plane) -> Plane:
+    """The plane of mean 0 whose differences have this `convergence`, by cosine transforms."""
+    xp = namespace(sources)
+    fft = importlib.import_module("scipy.fft" if xp is np else "jax.scipy.fft")
+    y, x = (np.sin(np.pi / 2 * np.arange(size) / size, dtype="f4") ** 2 for size in sources.shape)
+    eigenvalues = 4 * (xp.asarray(y)[:, None] + x)
+    spectrum = fft.dctn(sources, norm="ortho") / xp.where(eigenvalues > 0, eigenvalues, np.inf)
+    plane: Plane = fft.idctn(spectrum, norm="ortho")
+    return plane
+
+
+class Descent(NamedTuple, Generic[T]):
+    solution: T
+    residual: T
+    direction: T
+    energy: Scalar
+    """The last residual times its guess."""
+    total: Scalar
+    """The same of the target."""
+    steps: Array
+
+
+def _dot(first: T, second: T) -> Scalar:
+    products = jax.tree.map(lambda a, b: jnp.sum(a * b), first, second)
+    return jnp.asarray(sum(jax.tree.leaves(products)))
+
+
+def _moved(start: T, length: Scalar, direction: T) -> T:
+    moved: T = jax.tree.map(lambda a, b: settle(a + length * b), start, direction)
+    return moved
 
 
 def solve(
-    operator: Callable[[Plane], Plane],
-    target: Plane,
+    operator: Callable[[T], T],
+    target: T,
     *,
     tolerance: float,
-    guess: Callable[[Plane], Plane] | None = None,
-) -> Plane:
-    """Conjugate gradients, preconditioned by `guess`.
+    guess: Callable[[T], T] = lambda same: same,
+    start: Callable[[T], T] | None = None,
+) -> T:
+    """Conjugate gradients from `start(target)`, preconditioned by `guess`.
+
+    They stop when the residual is `tolerance` times the target, each weighed by its guess. With a
+    good guess that measures the error. JAX's `cg` takes the bare residual, and so runs on.
 
     Gradients come from a second solve. They are those of the exact solution, within `tolerance`.
     """
-    return cg(operator, target, tol=tolerance, maxiter=MOST_STEPS, M=guess)[0]
+
+    def step(state: Descent[T]) -> Descent[T]:
+        energy = _dot(state.residual, guessed := guess(state.residual))
+        direction = _moved(guessed, energy / (state.energy + TINY), state.direction)
+        length = energy / (_dot(direction, change := operator(direction)) + TINY)
+        solution = _moved(state.solution, length, direction)
+        residual = _moved(state.residual, -length, change)
+        total = state.total if start else jnp.maximum(state.total, energy)
+        return Descent(solution, residual, direction, energy, total, state.steps + 1)
+
+    def is_rough(state: Descent[T]) -> Array:
+        return (state.energy > tolerance**2 * state.total) & (state.steps < MOST_STEPS)
+
+    def descend(_: Any, target: T) -> T:
+        zeros, one = jax.tree.map(jnp.zeros_like, target), jnp.ones(())
+        state = Descent(zeros, target, zeros, one * jnp.inf, 0 * one, jnp.int32(0))
+        if start:
+            first = start(target)
+            residual = _moved(target, -one, operator(first))
+            state = state._replace(
+                solution=first, residual=residual, total=abs(_dot(first, target))
+            )
+        return jax.lax.while_loop(is_rough, step, loop_start(state)).solution
+
+    solved: T = jax.lax.custom_linear_solve(operator, target, descend, symmetric=True)
+    return solved
 
 
-def _pairs(plane: Plane, axis: int) -> tuple[Plane, Plane]:
-    """The even and the odd rows or columns, with zeros to make them as many."""
-    padded = jnp.pad(plane, [(0, plane.shape[a] % 2 * (a == axis)) for a in range(2)])
-    even, odd = (jax.lax.slice_in_dim(padded, start, None, 2, axis) for start in (0, 1))
-    return even, odd
+def smooth_down_columns(loads: Plane, tie: float, links: Plane) -> Plane:
+    """Solve a network that is linked down its columns alone: one sweep down, and one back up."""
 
+    def down(above: Field, row: Field) -> tuple[Field, Field]:
+        (load, link), held = row, tie + above[1]
+        give = 1 / (held + link)
+        own, share = (load + above[0]) * give, link * give
+        return (link * own, share * held), (own, share)
 
-def _block_sums(plane: Plane) -> Plane:
-    return settle(jnp.add(*_pairs(jnp.add(*_pairs(plane, 0)), 1)))
+    def up(below: Array, row: Field) -> tuple[Array, Array]:
+        return (row[0] + row[1] * below,) * 2
 
-
-def smooth_within_edges(target: Plane, fidelity: float, weights: Field) -> Plane:
-    """Minimise `fidelity * (x - target)²` plus each edge's weight times its squared difference."""
-
-    def system(own: Plane, down: Plane, across: Plane) -> Callable[[Plane], Plane]:
-        edges = (down, across, settle(_behind(down, 0)), settle(_behind(across, 1)))
-
-        def apply(x: Plane) -> Plane:
-            # One frame of zeros makes each neighbour a plain slice, which a CPU vectorises.
-            framed = settle(jnp.pad(x, 1))
-            x = framed[1:-1, 1:-1]
-            neighbours = (framed[2:, 1:-1], framed[1:-1, 2:], framed[:-2, 1:-1], framed[1:-1, :-2])
-            pulls = (weight * (x - other) for weight, other in zip(edges, neighbours, strict=True))
-            return settle(own * x + sum(pulls))
-
-        return apply
-
-    def v_cycle(own: Plane, down: Plane, across: Plane) -> Callable[[Plane], Plane]:
-        """Multigrid on blocks of 2 x 2, with one Jacobi sweep on the way down and one back up."""
-        apply, (height, width) = system(own, down, across), own.shape
-        if own.size <= DIRECT:
-            matrix = jax.vmap(apply)(jnp.eye(own.size).reshape(-1, height, width))
-            inverse = jnp.linalg.inv(matrix.reshape(own.size, -1)).reshape(-1, height, width)
-            return lambda residual: jnp.sum(inverse * residual, (1, 2)).reshape(height, width)
-        step = DAMPING / (own + down + across + _behind(down, 0) + _behind(across, 1))
-        between = (_pairs(_pairs(down, 0)[1], 1), _pairs(_pairs(across, 1)[1], 0))
-        coarse = v_cycle(_block_sums(own), *(COARSE_EDGES * jnp.add(*edges) for edges in between))
-
-        def cycle(residual: Plane) -> Plane:
-            x = step * residual
-            correction = settle(coarse(_block_sums(residual - apply(x))).repeat(2, 1))
-            x = settle(x + correction.repeat(2, 0)[:height, :width])
-            return x + step * (residual - apply(x))
-
-        return cycle
-
-    terms = (jnp.full_like(target, fidelity), _inside(weights[0], 0), _inside(weights[1], 1))
-    return solve(system(*terms), fidelity * target, tolerance=TOLERANCE, guess=v_cycle(*terms))
+    nothing = loop_start(jnp.zeros(loads.shape[1]), loads, links)
+    rows = jax.lax.scan(down, (nothing, nothing), (settle(loads), settle(links)))[1]
+    return jax.lax.scan(up, nothing, rows, reverse=True)[1]

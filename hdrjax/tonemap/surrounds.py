@@ -1,23 +1,32 @@
 """Local operators that judge each pixel against its surroundings."""
 
+from collections.abc import Callable
 from functools import partial
-from itertools import pairwise
+from typing import Any
 
-import jax
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array
 
+from hdrjax.core import programs
 from hdrjax.core.cpu import settle
-from hdrjax.core.filters import box_mean, enlarge, gaussian, shrink
 from hdrjax.core.limits import Count, Positive, Weight
-from hdrjax.core.shapes import Plane
-from hdrjax.tonemap.operator import local_operator
-from hdrjax.tonemap.parts import OFFSET, Rgb, exceeds, gamma, light_of, recolour, stretch
-from hdrjax.tonemap.scene import repaired, trimmed
+from hdrjax.core.shapes import Plane, Scalar
+from hdrjax.core.stages import in_tiles
+from hdrjax.core.statistics import quantiles
+from hdrjax.core.tiling import Place
+from hdrjax.tonemap.bilateral import Cells, Grid, Spacing, filtered, read
+from hdrjax.tonemap.blurs import WIDE_SIDE, gaussian, reach_of
+from hdrjax.tonemap.operator import staged_operator
+from hdrjax.tonemap.parts import OFFSET, TRACE, Rgb, exceeds, gamma, recolour, stretch
+from hdrjax.tonemap.scene import TRIMMED, Range, Statistics, geometric_mean, in_order, trimmed
+from hdrjax.tonemap.staging import Source, repaired
 
-COARSE = 256
-"""About how many cells across a statistic of wide windows is computed on."""
+REINHARD_SIZES = tuple(1.6**step for step in range(8))
+"""In pixels. Each is four sigmas of a Gaussian."""
+SHADOWS = 0.005
+"""The share that `ashikhmin` makes black. With less, it is further from its reference."""
+COARSE = 128
+"""How many cells along each side `mshist` takes its windows' histograms at."""
 BIN_EDGE = 0.25
 """Over this share of a bin, `mshist` moves a pixel's count to the next, so it has a derivative."""
 
@@ -30,34 +39,80 @@ def _widest_calm(blurs: list[Plane], busy: list[Plane]) -> Plane:
     return settle(chosen)
 
 
-@local_operator(source="Ashikhmin, 2002")
-def ashikhmin(rgb: Rgb, *, threshold: Positive = 0.5, scales: Count = 10) -> Rgb:
+def _from_blurs(
+    choose: Callable[..., Plane], light: Plane, *shared: Any, sigmas: tuple[float, ...]
+) -> Plane:
+    how: dict[str, Any] = {"reach": reach_of(*sigmas), "edges": "symmetric", "side": WIDE_SIDE}
+    return in_tiles(choose, (light,), shared, sigmas=sigmas, **how)
+
+
+def _adapted(light: Plane, threshold: float, *, sigmas: tuple[float, ...]) -> Plane:
+    """The `sigmas` are the scales, and then the doubles of all but the last."""
+    blurs, sizes = (
+        {s: gaussian(light, s) for s in sorted({*sigmas})},
+        sigmas[: len(sigmas) // 2 + 1],
+    )
+    busy = [exceeds(abs(blurs[s] - blurs[2 * s]), threshold * blurs[s]) for s in sizes[:-1]]
+    return _widest_calm([blurs[s] for s in sizes], busy)
+
+
+def _capacity(x: Array) -> Array:
+    """How many differences the eye can see below this luminance."""
+    dim = jnp.where(x < 0.0034, x / 0.0014, 2.4483 + jnp.log(x / 0.0034) / 0.4027)
+    bright = jnp.where(
+        x < 7.2444, 16.563 + (x - 1) / 0.4027, 32.0693 + jnp.log(x / 7.2444) / 0.0556
+    )
+    return jnp.where(x < 1, dim, bright)
+
+
+@programs.jit
+def _black_and_white(scene: Statistics) -> Range:
+    return in_order(*quantiles(scene.light, SHADOWS, 1 - TRIMMED, where=scene.present))
+
+
+def _ashikhmin(rgb: Rgb, adapted: Plane, darkest: Scalar, brightest: Scalar) -> Rgb:
+    return gamma(recolour(rgb, adapted, stretch(*map(_capacity, (adapted, darkest, brightest)))))
+
+
+@staged_operator(source="Ashikhmin, 2002")
+def ashikhmin(image: Source, *, threshold: Positive = 0.5, scales: Count = 10) -> Rgb:
     """Spread the eye's capacity over local adaptation levels.
 
     threshold: The contrast at which a neighbourhood stops growing.
     scales: Its largest radius, in pixels.
     """
-
-    def capacity(x: Array) -> Array:
-        dim = jnp.where(x < 0.0034, x / 0.0014, 2.4483 + jnp.log(x / 0.0034) / 0.4027)
-        bright = jnp.where(
-            x < 7.2444, 16.563 + (x - 1) / 0.4027, 32.0693 + jnp.log(x / 7.2444) / 0.0556
-        )
-        return jnp.where(x < 1, dim, bright)
-
-    scene = repaired(light_of(rgb))
-    light, darkest, brightest = scene.light, scene.darkest, scene.brightest
-    sizes = range(1, scales + 1)
-    blurs = {s: gaussian(light, s) for s in sorted({*sizes, *(2 * s for s in sizes[:-1])})}
-    busy = [exceeds(abs(blurs[s] - blurs[2 * s]), threshold * blurs[s]) for s in sizes[:-1]]
-    adapted = _widest_calm([blurs[s] for s in sizes], busy)
-    mapped = stretch(capacity(adapted), capacity(darkest), capacity(brightest))
-    return gamma(recolour(rgb, adapted, mapped))
+    light, scene = repaired(image.light())
+    sigmas = (*range(1, scales + 1), *range(2, 2 * scales, 2))
+    adapted = _from_blurs(_adapted, light, threshold, sigmas=sigmas)
+    return image.shown(_ashikhmin, (adapted,), *_black_and_white(scene))
 
 
-@local_operator(source="Reinhard, Stark, Shirley and Ferwerda, 2002")
+def _dodging(
+    light: Plane,
+    log_mean: Scalar,
+    key: float,
+    sharpening: float,
+    threshold: float,
+    *,
+    sigmas: tuple[float, ...],
+) -> Plane:
+    """Each pixel's gain."""
+    exposure = key / geometric_mean(log_mean)
+    blurs = [exposure * gaussian(light, sigma) for sigma in sigmas]
+    busy = [
+        exceeds(abs(inner - outer), threshold * (2.0**sharpening * key / size**2 + inner))
+        for size, inner, outer in zip(REINHARD_SIZES, blurs, blurs[1:], strict=False)
+    ]
+    return exposure / (1 + _widest_calm(blurs, busy))
+
+
+def _reinhard_local(rgb: Rgb, gain: Plane) -> Rgb:
+    return gamma(rgb * gain[..., None])
+
+
+@staged_operator(source="Reinhard, Stark, Shirley and Ferwerda, 2002")
 def reinhard_local(
-    rgb: Rgb, *, key: Positive = 0.18, sharpening: Weight = 8, threshold: Positive = 0.05
+    image: Source, *, key: Positive = 0.18, sharpening: Weight = 8, threshold: Positive = 0.05
 ) -> Rgb:
     """Photographic dodging and burning.
 
@@ -65,19 +120,57 @@ def reinhard_local(
     sharpening: The paper's phi.
     threshold: The contrast at which a neighbourhood stops growing.
     """
-    scene, sizes = repaired(light_of(rgb)), 1.6 ** np.arange(8)
-    exposure = key / scene.key
-    blurs = [exposure * gaussian(scene.light, size / 4) for size in sizes.tolist()]
-    busy = [
-        exceeds(abs(inner - outer), threshold * (2**sharpening * key / size**2 + inner))
-        for size, inner, outer in zip(sizes.tolist(), blurs, blurs[1:], strict=False)
-    ]
-    return gamma(recolour(rgb, 1 + _widest_calm(blurs, busy), exposure))
+    (light, scene), sigmas = repaired(image.light()), tuple(size / 4 for size in REINHARD_SIZES)
+    gain = _from_blurs(_dodging, light, scene.log_mean, key, sharpening, threshold, sigmas=sigmas)
+    return image.shown(_reinhard_local, (gain,))
 
 
-@local_operator(source="Yang, Horé, Shahnovich and Yadid-Pecht, 2017")
-def mshist(
+def _in_bins(light: Plane, ends: Range, bins: int) -> Plane:
+    return bins * stretch(*(jnp.log1p(x / OFFSET) for x in (light, *ends)))
+
+
+@partial(programs.jit, static_argnames=("bins", "scales"))
+def _equalisers(
+    scene: Statistics, grid: Grid, size: tuple[int, int], epsilon: float, bins: int, scales: int
+) -> tuple[Cells, Range]:
+    """At each cell, the share of its surroundings below each bin's edge, and the bins' range."""
+    position = _in_bins(scene.light, ends := trimmed(scene), bins)
+    logs = jnp.log1p(scene.light / OFFSET) - jnp.log1p(jnp.exp(scene.log_mean) / OFFSET)
+    below = [jnp.clip((edge - position) / BIN_EDGE + 0.5, 0, 1) for edge in range(1, bins)]
+    sums = grid.sums([logs, logs**2, *below])
+
+    def window(scale: int, length: Any, apart: Any, cells: int) -> Array:
+        distance = abs(jnp.arange(cells) - jnp.arange(cells)[:, None])
+        return jnp.clip(((length >> scale + 1) + 0.5) / apart + 0.5 - distance, 0, 1)
+
+    shares = jnp.broadcast_to(sums[..., 3:].sum((0, 1)) / grid.weight.sum(), sums[..., 3:].shape)
+    total = jnp.ones(())
+    for scale in range(1, scales):
+        near = filtered(sums, list(map(partial(window, scale), size, grid.spacing, grid.shape)))
+        means = near / (near[..., :1] + TRACE**0.5)
+        variance = jnp.maximum(means[..., 2:3] - means[..., 1:2] ** 2, 0)
+        weight = (variance / (variance + epsilon)) ** scale
+        shares, total = shares + weight * means[..., 3:], total + weight
+    return jnp.dstack([jnp.zeros(grid.shape), shares / total, jnp.ones(grid.shape)]), ends
+
+
+def _mshist(
     rgb: Rgb,
+    light: Plane,
+    equalisers: Cells,
+    ends: Range,
+    spacing: Spacing,
+    saturation: float,
+    *,
+    place: Place,
+) -> Rgb:
+    position = _in_bins(light, ends, equalisers.shape[-1] - 1)
+    return recolour(rgb, light, settle(read(equalisers, position, spacing, place)), saturation)
+
+
+@staged_operator(source="Yang, Horé, Shahnovich and Yadid-Pecht, 2017")
+def mshist(
+    image: Source,
     *,
     bins: Count = 5,
     scales: Count = 5,
@@ -91,28 +184,8 @@ def mshist(
     epsilon: Windows with less variance than this defer to larger ones.
     saturation: The power of the colour ratios.
     """
-    scene = repaired(light_of(rgb))
-    light, (darkest, brightest) = scene.light, trimmed(scene)
-    logs, low, high = (jnp.log1p(x / OFFSET) for x in (light, darkest, brightest))
-    position = bins * stretch(logs, low, high)
-    logs -= logs.mean()
-    factor = max(min(light.shape) // COARSE, 1)
-    past = [jnp.clip((position - edge) / BIN_EDGE + 0.5, 0, 1) for edge in range(1, bins)]
-    past = [jnp.ones_like(logs), *past, jnp.zeros_like(logs)]
-    planes = [logs, logs**2, *(lower - upper for lower, upper in pairwise(past))]
-    small = jnp.stack([shrink(plane, factor) for plane in planes])
-    shares, total = (
-        jnp.broadcast_to(small[2:].mean((1, 2), keepdims=True), small[2:].shape),
-        jnp.ones(()),
-    )
-    for scale in range(1, scales):
-        reach = [size >> scale + 1 for size in small.shape[1:]]
-        mean, square, *counts = jax.vmap(partial(box_mean, reach=reach))(small)
-        variance = jnp.maximum(square - mean**2, 0)
-        weight = (variance / (variance + epsilon)) ** scale
-        shares, total = shares + weight * jnp.stack(counts), total + weight
-    parts = (
-        enlarge(share, factor, light.shape) * jnp.clip(position - index, 0, 1)
-        for index, share in enumerate(shares / total)
-    )
-    return recolour(rgb, light, jnp.asarray(sum(parts)), saturation)
+    light, scene = repaired(image.light())
+    down, across = (max(size / (COARSE - 1), 1) for size in light.shape)
+    grid = Grid.over(light, (down, across), room=COARSE)
+    equalisers = _equalisers(scene, grid, light.shape, epsilon, bins, scales)
+    return image.shown(_mshist, (light,), *equalisers, grid.spacing, saturation, placed=True)

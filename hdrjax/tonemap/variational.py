@@ -1,23 +1,24 @@
 """Ferradans's two stages: each channel adapts, and then its local contrast is raised."""
 
-from functools import partial
 from math import comb
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
+from hdrjax.core import programs
 from hdrjax.core.cpu import settle
-from hdrjax.core.filters import gaussian
 from hdrjax.core.shapes import Plane, Scalar
-from hdrjax.core.statistics import greatest, power, quantiles, sample
-from hdrjax.tonemap.bilateral import Cells, Grid
+from hdrjax.core.stages import in_tiles, in_turn, namespace
+from hdrjax.core.statistics import greatest, power, quantiles
+from hdrjax.core.tiling import Place
+from hdrjax.tonemap.bilateral import Cells, Grid, Matrices, Spacing, filtered, read
 from hdrjax.tonemap.loops import repeat
-from hdrjax.tonemap.operator import Size, local_operator
+from hdrjax.tonemap.operator import Size, staged_operator
 from hdrjax.tonemap.parts import OFFSET, TRACE, Rgb, exceeds, stretch
-from hdrjax.tonemap.scene import extremes, repaired
+from hdrjax.tonemap.scene import Range, Statistics, extremes, is_present
+from hdrjax.tonemap.staging import Source, repaired
 
 SIGMOID = {1: 3.7891, 3: -11.013, 5: 15.836, 7: -7.7456}
 """The odd polynomial of a difference, by power."""
@@ -35,6 +36,17 @@ FAINTEST = 1e-2
 """Contrast is divided by its largest value plus this, so that a flat image stays flat."""
 LEVELS, CELLS_PER_SIGMA, MOST_CELLS, LEAST_CELL = 64, 4, 128, 4
 """The grid is fine enough to hold a smooth curve and a wide blur, and small whatever the image."""
+
+ROOM = 42
+"""Cells along a side. By default they hold an image of 2 to 1."""
+
+
+class Eye(NamedTuple):
+    """How one channel adapts."""
+
+    semisaturation: Scalar
+    weber: Scalar
+    ends: Range
 
 
 class ContrastProblem(NamedTuple):
@@ -58,41 +70,66 @@ def _descend(values: Cells, problem: ContrastProblem) -> tuple[Cells, Scalar]:
     return new, exceeds(jnp.sum(counts * abs(new - values)) / counts.sum(), SETTLED)
 
 
-def _enhance_contrast(start: Plane, surround: float) -> Plane:
-    """The second stage depends only on place and value, so a grid can hold it."""
-    sigma = surround * min(start.shape)
-    cell = max(sigma / CELLS_PER_SIGMA, max(start.shape) / MOST_CELLS, LEAST_CELL)
-    grid = Grid(start * (LEVELS - 1), cell, LEVELS)
-    counts, first = grid.splat()[0], jnp.broadcast_to(jnp.linspace(0, 1, LEVELS), grid.shape)
-    around = jax.vmap(partial(gaussian, sigma=sigma / cell), -1, -1)(counts)
-    around /= around.sum(-1, keepdims=True) + TRACE
-    mean = jnp.sum(counts * first) / counts.sum()
-    problem = ContrastProblem(counts, around, first + TO_THE_MEAN * mean)
-    return grid.read(repeat(_descend, MOST_STEPS, first, problem))
+def _adapted(light: Plane, eye: Eye) -> Plane:
+    """The first stage, from 0 to 1."""
+
+    def respond(light: Array) -> Array:
+        x = (light + OFFSET) / eye.semisaturation
+        knee = 1 / (1 + 100**-0.74) + eye.weber * jnp.log10((x + 10**-1.2) / (100 + 10**-1.2))
+        return jnp.where(x > 100, 1 / (1 + power(x, -0.74)), knee) + 4 * eye.weber  # above 0
+
+    return stretch(*map(respond, (light, *eye.ends)))
 
 
-@local_operator(source="Ferradans, Bertalmío, Provenzi and Caselles, 2011")
-def ferradans(rgb: Rgb, *, brightness: float = -2, surround: Size = 0.2) -> Rgb:
+@programs.jit
+def _both_stages(
+    scene: Statistics, grid: Grid, blurs: Matrices, weber: Scalar, brightness: float
+) -> tuple[Eye, Cells]:
+    """The second depends only on place and value, so a grid can hold it."""
+    mean = jnp.sum(scene.light * scene.present) / (scene.present.sum(dtype=float) + TRACE)
+    (median,) = quantiles(scene.light, 0.5, where=scene.present)
+    middle = jnp.log10((mean + OFFSET) * (median + OFFSET)) / 2
+    semisaturation = 10 ** (middle + 1.9 - 0.37 * (middle + 4 - brightness))
+    eye = Eye(semisaturation, weber, (scene.darkest, scene.brightest))
+
+    counts = grid.splat(_adapted(scene.light, eye) * (LEVELS - 1), LEVELS)[0]
+    around = filtered(counts, blurs)
+    around /= around.sum(-1, keepdims=True) + TRACE**0.5
+    first = jnp.broadcast_to(jnp.linspace(0, 1, LEVELS), counts.shape)
+    anchor = first + TO_THE_MEAN * jnp.sum(counts * first) / counts.sum()
+    return eye, repeat(_descend, MOST_STEPS, first, ContrastProblem(counts, around, anchor))
+
+
+def _enhanced(light: Plane, eye: Eye, cells: Cells, spacing: Spacing, *, place: Place) -> Plane:
+    """Raised by 1, so that none of it counts as black."""
+    return 1 + read(cells, settle(_adapted(light, eye)) * (LEVELS - 1), spacing, place)
+
+
+def _stretched(values: Plane, enhanced: Plane, eye: Eye, ends: Range) -> Plane:
+    return jnp.where(is_present(values, *eye.ends), stretch(enhanced, *ends), values > eye.ends[1])
+
+
+def _together(_: Rgb, *channels: Plane) -> Rgb:
+    return jnp.stack(channels, -1)
+
+
+@staged_operator(source="Ferradans, Bertalmío, Provenzi and Caselles, 2011")
+def ferradans(image: Source, *, brightness: float = -2, surround: Size = 0.2) -> Rgb:
     """Adaptation, then variational contrast.
 
     brightness: The paper's rho; higher values darken.
     surround: The Gaussian's sigma, as a share of the shorter side. It has no derivative.
     """
+    plane = image.pixels[..., 0]
+    sigma = surround * min(plane.shape)
+    apart = max(sigma / CELLS_PER_SIGMA, max(plane.shape) / MOST_CELLS, LEAST_CELL)
+    grid = Grid.over(plane, (apart, apart), room=ROOM)
 
-    def channel(values: Plane, weber: Array) -> Plane:
-        def respond(light: Array) -> Array:
-            x = (light + OFFSET) / 10 ** (middle + 1.9 - 0.37 * (middle + 4 - brightness))
-            knee = 1 / (1 + 100**-0.74) + weber * jnp.log10((x + 10**-1.2) / (100 + 10**-1.2))
-            return jnp.where(x > 100, 1 / (1 + power(x, -0.74)), knee) + 4 * weber  # above 0
+    def channel(row: Array) -> Plane:
+        light, scene = repaired(values := image.light(row[:3]))
+        eye, cells = _both_stages(scene, grid, grid.gaussians(plane, sigma), row[3], brightness)
+        enhanced = in_tiles(_enhanced, (light,), (eye, cells, grid.spacing), placed=True)
+        return in_tiles(_stretched, (values, enhanced), (eye, extremes(enhanced, lead=1)))
 
-        scene = repaired(values)
-        light, present = sample(scene.light), sample(scene.present)
-        mean = jnp.sum(light * present) / (present.sum(dtype=float) + TRACE)
-        (median,) = quantiles(light, 0.5, where=present)
-        middle = jnp.log10((mean + OFFSET) * (median + OFFSET)) / 2
-        adapted = stretch(*map(respond, (scene.light, scene.darkest, scene.brightest)))
-        shown = stretch(*extremes(1 + _enhance_contrast(adapted, surround), lead=1))
-        return jnp.where(scene.present, shown, values > scene.brightest)
-
-    planes = jax.lax.map(lambda both: channel(*both), (jnp.moveaxis(rgb, -1, 0), WEBER))
-    return jnp.moveaxis(planes, 0, -1)
+    weights_and_webers = namespace(plane).asarray(np.c_[np.eye(3), WEBER], np.float32)
+    return image.shown(_together, tuple(in_turn(channel, weights_and_webers)))

@@ -12,7 +12,6 @@ import hdrjax
 from hdrjax import tonemap
 from hdrjax.core import executor
 from hdrjax.tonemap import OPERATORS, Operator, parameters
-from hdrjax.tonemap.scene import extremes
 
 SCENE = images.scene(17, 19)
 GLOBAL = [name for name, operator in OPERATORS.items() if operator.decide]
@@ -42,13 +41,6 @@ def test_a_lamp_across_the_edge_of_a_tile_is_not_stray(step):
         image.reshape(-1, 3)[[start, start + step]] = [[500], [400]]
         decision = tonemap.decide(image, "reinhard", scale=1)
         assert decision.values["white"] == pytest.approx(500)
-
-
-def test_a_local_operator_finds_the_same_extremes():
-    for row in (492, 493, 494, 518):  # its first band of rows ends at 493
-        plane = np.ones((520, 530), np.float32)
-        plane[row : row + 2, 5], plane[row, 9], plane[row, 20:22] = [500, 400], 1e9, [0.1, 0.2]
-        assert jax.jit(extremes)(plane)[1:] == pytest.approx((0.1, 500))
 
 
 @pytest.mark.parametrize("convert", [np.asarray, jnp.asarray])

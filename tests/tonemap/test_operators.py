@@ -19,10 +19,11 @@ from hypothesis.extra.numpy import arrays
 
 import hdrjax
 from hdrjax import tonemap
+from hdrjax.core import stages
 from hdrjax.core.limits import Count, Whole
-from hdrjax.tonemap import OPERATORS, Operator, gradients, solvers
-from hdrjax.tonemap.exposure import in_nits
+from hdrjax.tonemap import OPERATORS, Operator, gradients, smoothing
 from hdrjax.tonemap.operator import Size
+from hdrjax.tonemap.staging import Source
 
 SCENE, SCALE = images.scene(25, 37), 50.0
 WEIGHTS = np.random.default_rng(0).uniform(0.5, 1.5, SCENE.shape).astype(np.float32)
@@ -53,10 +54,11 @@ def program(name):
         decision = tonemap.decide(
             image, name, scale=jax.lax.select(is_auto, auto, scale), **options
         )
-        rgb, values = in_nits(image, decision.scale), dict(decision.options) | decision.values
+        source, values = Source(image, decision.scale), dict(decision.options) | decision.values
+        rgb = source if decision.operator.in_stages else source.rgb
         # A solver that stops early adds noise to a finite difference.
         with (
-            mock.patch.object(solvers, "TOLERANCE", 1e-4),
+            mock.patch.object(smoothing, "TOLERANCE", 1e-4),
             mock.patch.object(gradients, "TOLERANCE", 1e-4),
         ):
             picture = decision.operator.apply(rgb, **values)
@@ -195,6 +197,15 @@ def test_no_stray_pixel_moves_the_picture(name, scale):
         assert all(np.isfinite(x).all() for x in jax.tree.leaves(slopes)), (place, value)
 
 
+def test_ashikhmin_does_not_rest_on_the_peak_of_a_sun():
+    sunny = images.scene(96, 96)
+    sunny[9, 9:11] = [[4e4], [2e4]]
+    without = sunny.copy()
+    without[9, 9] = 0
+    first, second = (hdrjax.tone_map(x, "ashikhmin", scales=2, scale=1) for x in (sunny, without))
+    assert 255 * np.abs(first - second).mean() < 2
+
+
 @every_operator
 def test_degenerate_images_give_a_picture_and_finite_gradients(name):
     grey, masked = np.dstack([SCENE[..., 1]] * 3), SCENE * (np.arange(37) > 9)[:, None]
@@ -228,7 +239,26 @@ def test_the_default_exposes_any_relative_image_well(name):
     assert np.corrcoef(picture[..., 1].ravel(), np.log(SCENE[..., 1]).ravel())[0, 1] > 0.6
 
 
+@pytest.fixture
+def small_tiles(monkeypatch):
+    def smaller(run, planes, axis, core, *rest, over_tiles=stages._over_tiles):
+        return over_tiles(run, planes, axis, core.clip(0, 24), *rest)
+
+    monkeypatch.setattr(stages, "_over_tiles", smaller)
+
+
+@pytest.mark.parametrize("name", [name for name in OPERATORS if OPERATORS[name].in_stages])
+@pytest.mark.usefixtures("small_tiles")
+def test_tiles_equal_the_whole_image_and_serve_any_other_size(name):
+    options = {"detail_levels": 0} if name == "fattal" else {}
+    tiled = np.asarray(hdrjax.tone_map(SCENE, name, scale=SCALE, **options))
+    np.testing.assert_allclose(tiled**2.2, shown(name) ** 2.2, atol=2e-4)
+    with jax.no_tracing():
+        hdrjax.tone_map(images.scene(34, 21), name, scale=SCALE, **options)
+
+
 @every_operator
+@pytest.mark.usefixtures("small_tiles")
 def test_an_image_of_one_pixel(name):
     assert np.isfinite(hdrjax.tone_map(np.float32([[[3, 2, 1]]]), name)).all()
 

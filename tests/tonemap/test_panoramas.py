@@ -8,7 +8,7 @@ import pytest
 
 import hdrjax
 from hdrjax import tonemap
-from hdrjax.core.filters import gaussian
+from hdrjax.tonemap.blurs import gaussian
 from hdrjax.tonemap.parts import gamma
 
 
