@@ -1,5 +1,6 @@
 """The paper model's derivatives against finite differences, and every step on accelerators."""
 
+import re
 from functools import partial
 
 import images
@@ -110,3 +111,5 @@ def test_both_stages_steps_lower_for_gpus_and_tpus(preset, data, tmp_path):
         step = jax.jit(steps.make_step(name, stage, optimiser))
         exported = jax.export.export(step, platforms=["cuda", "tpu"])(*arguments)
         assert (exported.platforms, exported.out_avals[-2].shape) == (("cuda", "tpu"), (1,))
+        products = re.findall(r"stablehlo\.(?:convolution|dot_general).*", exported.mlir_module())
+        assert {"HIGHEST" in line for line in products} == {True} or preset == "default"
