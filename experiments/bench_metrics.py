@@ -1,6 +1,6 @@
-"""Time the metrics: bench_metrics.py HDR_FILE. The peer for SSIM is scikit-image."""
+"""Time the metrics, each in a process of its own. The peer for SSIM is scikit-image."""
 
-import sys
+import argparse
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +21,8 @@ from hdrjax import metrics
 PEER = "scikit-image's SSIM"
 
 
-def measure(path: Path, name: str, height: int, width: int) -> tuple[float, float, float]:
+def times(path: Path, name: str, width: int, height: int) -> tuple[float, float]:
+    """The seconds of the first call, and of a later one."""
     reference = scene_at(path, height, width)
     test = np.minimum(reference, 300)
     if name in ("psnr", "ssim", PEER):
@@ -36,13 +37,24 @@ def measure(path: Path, name: str, height: int, width: int) -> tuple[float, floa
         images = (test,) if name == "stretch_percentiles" else (test, reference)
         return np.asarray(getattr(metrics, name)(*images))
 
-    return once(job), typical(job, 15), peak_gib()
+    return once(job), typical(job, 15)
+
+
+def measure(path: Path, name: str, large: list[int]) -> list[object]:
+    first, later = times(path, name, 512, 512)
+    return [name, first, 1e3 * later, *times(path, name, *large), peak_gib()]
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scene", type=Path, help="an HDR file")
+    parser.add_argument("names", nargs="*", default=[*metrics.__all__, PEER])
+    parser.add_argument("--large", type=int, nargs=2, default=[3000, 2000], metavar="SIDE")
+    options = parser.parse_args()
+    size = "{} x {}".format(*options.large)
     print_hardware()
-    print_header("Metric", "First call, s", "512 x 512, ms", "12 MP, s", "Peak at 12 MP, GiB")
-    for name in sys.argv[2:] or (*metrics.__all__, PEER):
-        first, small, _ = in_new_process(measure, Path(sys.argv[1]), name, 512, 512)
-        _, large, memory = in_new_process(measure, Path(sys.argv[1]), name, 3000, 4000)
-        print_row([name, first, 1e3 * small, large, memory])
+    print_header(
+        "Metric", "512 x 512: first, s", "Later, ms", f"{size}: first, s", "Later, s", "Peak, GiB"
+    )
+    for name in options.names:
+        print_row(in_new_process(measure, options.scene, name, options.large))

@@ -23,7 +23,6 @@ FILES = [path.relative_to(ROOT) for folder in FOLDERS for path in (ROOT / folder
 BLOCK = re.compile(r"^```(\w*).*?\n(.*?)^```", re.DOTALL | re.MULTILINE)
 FILE_SUFFIX = re.compile(r"\.(npz|npy|toml|jsonl?|csv|md|html|tex|png|jpg|exr|hdr|txt|cfg)$")
 OF_OTHERS = {
-    "JAX_ENABLE_COMPILATION_CACHE",
     "local_device_ids",
     "--cpus-per-task",
     "--ntasks-per-node",
@@ -67,7 +66,7 @@ def has(owner, parts):
 def exists(span):
     """Whether inline code that looks like a name of ours is one. Anything else passes."""
     name = re.split(r"[ (=]", span.removeprefix("python "))[0]
-    if name in OF_OTHERS:
+    if name in OF_OTHERS or name.lower() in jax.config.values:
         return True
     if name.endswith(".py") or re.match(f"({'|'.join(FOLDERS)})/.", name):
         return any(file.match(name) for file in FILES)
