@@ -22,7 +22,7 @@ from hdrjax.tonemap.parts import (
     span,
     stretch,
 )
-from hdrjax.tonemap.scene import Statistics
+from hdrjax.tonemap.scene import Statistics, in_order, supported_range, within
 
 HANDBOOK = "Banterle et al., 2017"
 EXPOSURES = 4096
@@ -153,13 +153,17 @@ def _normalize(rgb: Rgb, *, black: Scalar, white: Scalar) -> Rgb:
     return gamma(by_luminance(rgb, lambda light: jnp.clip(stretch(light, black, white), 0, 1)))
 
 
-@global_operator(_normalize, source=HANDBOOK)
+@global_operator(_normalize, needs_extremes=False, source=HANDBOOK)
 def normalize(scene: Statistics, *, black: Fraction = 0.01, white: Fraction = 0.999) -> Values:
     """A linear stretch between two quantiles.
 
     black: The quantile that becomes 0.
     white: The quantile that becomes 1.
     """
+    # Quantiles need no pass over the image. Only in a small one could a stray pixel sway them.
+    assert scene.samples
+    light, (_, *size) = jnp.where(scene.present, scene.light, 0), scene.samples
+    scene = within(light, *in_order(*supported_range(light, *size)))
     low, high = quantiles(scene.light, black, white, where=scene.present, interpolated=True)
     return {"black": low, "white": high}
 

@@ -41,7 +41,7 @@ class Operator:
         decide: For a global operator, from `Statistics` and the options to the keywords of
             `apply`, which then treats each pixel alone.
         surroundings: What `decide` needs to know of each sample's neighbours.
-        needs_extremes: If not, a pass over the image is saved, and `decide` may trust only `key`.
+        needs_extremes: If not, a pass over the image is saved, and `decide` gets the widest range.
         level: The cd/m² at which `scale="auto"` puts the geometric mean.
         label: Its name in tables. By default, its function's.
         source: Where it was published.

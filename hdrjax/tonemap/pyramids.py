@@ -1,7 +1,7 @@
 """Blending versions of a plane band by band, in Burt and Adelson's pyramids.
 
 They go down to a side of one pixel, and kernels are renormalised at edges. Every level runs in
-tiles of one shape, so all sizes share three small programs.
+tiles, so all sizes share a few small programs.
 """
 
 from collections.abc import Callable
@@ -18,8 +18,6 @@ from hdrjax.core.stages import Halved, in_tiles
 from hdrjax.core.tiling import Place
 
 TAPS = (0.05, 0.25, 0.4, 0.25, 0.05)
-SIDE = 128
-"""Of a tile. Small enough that all its versions stay in the cache."""
 REACH = 4
 """Of reducing a level and expanding it again."""
 OUTSIDE = 1e-9
@@ -101,7 +99,7 @@ def blended(plane: Plane, recipe: Recipe, levels: Array, *settings: Any) -> Plan
     """A weighted sum, in each band, of one version of the plane for each of some levels."""
     bands: list[Plane] = []
     versions, shared = (), (levels, *settings)
-    how: dict[str, Any] = {"reach": REACH, "edges": "edge", "side": SIDE, "placed": True}
+    how: dict[str, Any] = {"reach": REACH, "edges": "edge", "placed": True}
     while not bands or min(plane.shape) > 1:
         band, rest = in_tiles(_split_off_band, (plane, versions), shared, recipe=recipe, **how)
         (plane, versions), bands = rest.planes, [*bands, band]
