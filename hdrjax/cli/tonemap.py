@@ -1,12 +1,18 @@
 """Turn HDR images and clips into pictures for an ordinary display."""
 
 import argparse
+import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from hdrjax.cli import batch, clips, panoramas
 from hdrjax.cli.console import say
 from hdrjax.core.errors import InputError
+from hdrjax.core.threads import Room
+
+PIXELS_AT_ONCE = 3 * 8192 * 4096
+"""Of the images that are being worked on. At about 55 bytes each, they stay within 6 GB."""
 
 
 class _ListOperators(argparse.Action):
@@ -108,8 +114,9 @@ def run(options: argparse.Namespace) -> int:
         options, reads=formats.HDR_SUFFIXES, writes=photos.SUFFIXES, is_input=reading.holds_hdr
     )
 
-    def convert(job: batch.Job) -> str:
+    def convert(job: batch.Job, tell_size: Callable[[int], None]) -> str:
         image = reading.read_hdr_image(job.source, layer=options.layer)
+        tell_size(math.prod(image.pixels.shape[:2]))
         image, kind = panoramas.as_chosen(image, options)
         scale = image.scale(options.scale)
         with blaming(job.source):
@@ -124,4 +131,9 @@ def run(options: argparse.Namespace) -> int:
         used = "all operators" if options.compare else tonemap.label(options.operator)
         return f"{job.source} -> {job.targets[0]} ({used}, scale {scale}){kind}"
 
-    return batch.execute(work, convert, options)
+    def in_its_turn(job: batch.Job) -> str:
+        with room.entered() as tell_size:
+            return convert(job, tell_size)
+
+    room = Room(PIXELS_AT_ONCE)
+    return batch.execute(work, in_its_turn, options)

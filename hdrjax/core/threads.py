@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -55,3 +56,38 @@ def both_at_once(first: Callable[[], T], second: Callable[[], U]) -> tuple[T, U]
     with ThreadPoolExecutor(1) as pool:
         pending, own = pool.submit(first), second()
         return pending.result(), own
+
+
+class Room:
+    """Lets jobs in while their sizes fit, so that memory does not grow with the count of workers.
+
+    A job learns its size only once it has begun. Until then it counts as the last one that did.
+    """
+
+    def __init__(self, capacity: int) -> None:
+        self._capacity = self._expected = capacity
+        self._sizes: dict[object, int] = {}
+        self._changed = threading.Condition()
+
+    def has_space(self) -> bool:
+        """Whether another job may begin. An empty room takes one of any size."""
+        return not self._sizes or sum(self._sizes.values()) + self._expected <= self._capacity
+
+    @contextmanager
+    def entered(self) -> Iterator[Callable[[int], None]]:
+        """Wait for space. The job tells its size to the function that this gives."""
+
+        def tell(size: int) -> None:
+            with self._changed:
+                self._sizes[tell] = self._expected = size
+                self._changed.notify_all()
+
+        with self._changed:
+            self._changed.wait_for(self.has_space)
+            self._sizes[tell] = self._expected
+        try:
+            yield tell
+        finally:
+            with self._changed:
+                del self._sizes[tell]
+                self._changed.notify_all()

@@ -85,7 +85,11 @@ def label(name: str) -> str:
 
 
 def parameters(operator: Choice) -> dict[str, Any]:
-    """An operator's options, with their defaults."""
+    """An operator's options, with their defaults.
+
+    >>> hdrjax.tonemap.parameters("reinhard")
+    {'key': 0.18}
+    """
     record, bound = find(operator)
     _, *rest = inspect.signature(record).parameters.values()
     return {parameter.name: parameter.default for parameter in rest} | bound

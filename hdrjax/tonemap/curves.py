@@ -71,6 +71,9 @@ def _drago(rgb: Rgb, *, adaptation: Scalar, white: Scalar, bias: Scalar) -> Rgb:
 def drago(scene: Statistics, *, bias: Fraction = 0.85) -> Values:
     """Adaptive logarithmic mapping.
 
+    With `x = L / mean` and its greatest value `m`, a luminance `L` is shown as
+    `ln(1 + x) / (log10(1 + m) ln(2 + 8 (x / m)^(ln(bias) / ln(0.5))))`.
+
     bias: Lower values brighten the shadows.
     """
     return {"adaptation": scene.key / (0.15 + bias) ** 5, "white": scene.brightest, "bias": bias}
@@ -83,6 +86,8 @@ def _exponential(rgb: Rgb, *, exposure: Scalar) -> Rgb:
 @global_operator(_exponential, needs_extremes=False, source=HANDBOOK)
 def exponential(scene: Statistics, *, rate: Positive = 1) -> Values:
     """An exponential approach to white.
+
+    A luminance `L` is shown as `1 - exp(-rate * L / mean)`, where the mean is geometric.
 
     rate: Higher values brighten.
     """
@@ -123,6 +128,8 @@ def _logarithmic(rgb: Rgb, *, shadows: Scalar, white: Scalar) -> Rgb:
 @global_operator(_logarithmic, source=HANDBOOK, level=1.0)
 def logarithmic(scene: Statistics, *, shadows: Positive = 1, peak: Positive = 1) -> Values:
     """The logarithm of the luminance.
+
+    A luminance `L` is shown as `log(1 + shadows * L) / log(1 + peak * max(L))`.
 
     shadows: Scales the luminance; the book's q.
     peak: Scales the largest luminance; the book's k.
@@ -179,6 +186,8 @@ def _reinhard(rgb: Rgb, *, exposure: Scalar, white: Scalar) -> Rgb:
 def reinhard(scene: Statistics, *, key: Positive = 0.18) -> Values:
     """The global photographic operator.
 
+    With `x = key * L / mean`, a luminance `L` is shown as `x (1 + x / max(x)²) / (1 + x)`.
+
     key: Where the geometric mean is placed.
     """
     return {"exposure": key / scene.key, "white": scene.brightest}
@@ -191,6 +200,8 @@ def _schlick(rgb: Rgb, *, lift: Scalar, white: Scalar) -> Rgb:
 @global_operator(_schlick, source="Schlick, 1995")
 def schlick(scene: Statistics, *, lift: Positive = 200) -> Values:
     """Uniform rational quantisation.
+
+    A luminance `L` is shown as `lift * L / ((lift - 1) L + max(L))`.
 
     lift: The slope at black; the paper's p.
     """

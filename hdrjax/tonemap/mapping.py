@@ -107,6 +107,10 @@ def tone_map(
         panorama: Whether the image is 360° equirectangular, so that its picture must have no seam
             and no pinch at the poles. By default, whether an `Image` says so.
         options: The operator's parameters; see `parameters`.
+
+    >>> picture = hdrjax.tone_map(np.float32([[1, 10], [100, 10_000]]), "reinhard")
+    >>> np.round(255 * np.asarray(picture)).astype(int).tolist()
+    [[19, 53], [133, 255]]
     """
     taken = unpack(hdr, panorama)
     pictures = _for_each_image(_decide_and_apply, taken, operator, scale, options)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from scipy.ndimage import uniform_filter
 
 from hdrjax.core import cpu, executor
-from hdrjax.core.threads import in_threads
+from hdrjax.core.threads import Room, in_threads
 from hdrjax.core.tiling import Tiling
 
 HALO = 2
@@ -99,3 +99,17 @@ def test_the_workarounds_apply_on_a_cpu_only(platform, has_them):
     function = jax.jit(jax.value_and_grad(loss, (0, 1)))
     program = jax.export.export(function, platforms=[platform])(*arguments).mlir_module()
     assert ("stablehlo.scatter" in program) == ("stablehlo.dot_general" in program) == has_them
+
+
+def test_a_room_lets_jobs_in_while_they_fit():
+    room = Room(100)
+    with room.entered() as first:
+        assert not room.has_space()
+        first(40)
+        with room.entered() as second:
+            assert not room.has_space()
+            second(10)
+            assert room.has_space()
+        first(500)
+        assert not room.has_space()
+    assert room.has_space()
