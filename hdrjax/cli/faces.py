@@ -55,7 +55,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         action="extend",
         metavar="NAME=SCORE",
-        help="the least score of a detector's boxes; by default its authors'",
+        help="the least score of a detector's boxes",
     )
     add("--drop-unfound", action="store_true", help="leave out faces that no detector finds")
     add("--scene-column", metavar="NAME", help="by default scene or group, else the subfolder")

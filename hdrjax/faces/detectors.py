@@ -2,23 +2,18 @@
 
 import importlib
 import math
-import threading
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
-from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
 
-from hdrjax.colour.on_host import as_rgb
 from hdrjax.core.errors import InputError, unknown
-from hdrjax.faces.scores import LEAST_CHANCE, Detect, Detections, Picture, as_boxes
+from hdrjax.faces.libraries import LEAST_MARGIN, LEAST_NEIGHBOURS, mmod, viola_jones, yunet
+from hdrjax.faces.scores import LEAST_CHANCE, Detect, Detections, Picture
 from hdrjax.faces.sources import code_digest
 from hdrjax.files.disk import PathLike, blaming, decoding, digest
-
-LEAST_NEIGHBOURS, LEAST_MARGIN = 1, -1.0
-"""The lowest scores that are kept of a cascade, which groups no windows under it, and of HOG."""
 
 
 class Detector(NamedTuple):
@@ -46,59 +41,6 @@ class Thresholded(NamedTuple):
         return self.unfiltered(picture).reaching(self.threshold)
 
 
-def _viola_jones(cascade: str, _: None) -> Callable[[], Detect]:
-    cv2: ModuleType = importlib.import_module("cv2")
-    path = Path(cv2.__file__ or "").parent / f"data/haarcascade_frontalface_{cascade}.xml"
-    if not (path.exists() and hasattr(cv2, "CascadeClassifier")):
-        raise InputError(
-            "this OpenCV has no Haar cascades; replace it with opencv-contrib-python-headless"
-        )
-
-    def create() -> Detect:
-        classifier = cv2.CascadeClassifier(str(path))
-
-        def detect(picture: Picture) -> Detections:
-            grey = picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
-            boxes, windows = classifier.detectMultiScale2(grey, 1.1, LEAST_NEIGHBOURS)
-            return Detections(as_boxes(boxes), np.ravel(windows) - 1.0)
-
-        return detect
-
-    return create
-
-
-def _mmod(_: None) -> Callable[[], Detect]:
-    import dlib
-
-    # dlib holds the interpreter's lock while it runs, so threads gain nothing from copies of it.
-    finder, turn = dlib.get_frontal_face_detector(), threading.Lock()
-
-    def detect(picture: Picture) -> Detections:
-        with turn:
-            found, scores, _ = finder.run(np.array(picture, order="C"), 0, LEAST_MARGIN)
-        boxes = [(box.left(), box.top(), box.width(), box.height()) for box in found]
-        return Detections(as_boxes(boxes), np.array(scores))
-
-    return lambda: detect
-
-
-def _yunet(path: Path) -> Callable[[], Detect]:
-    import cv2
-
-    def create() -> Detect:
-        network = cv2.FaceDetectorYN.create(str(path), "", (320, 320), LEAST_CHANCE)
-
-        def detect(picture: Picture) -> Detections:
-            network.setInputSize((picture.shape[1], picture.shape[0]))
-            _, found = network.detect(np.ascontiguousarray(as_rgb(picture)[..., ::-1]))
-            found = np.zeros((0, 15)) if found is None else found
-            return Detections(as_boxes(found[:, :4]), found[:, -1])
-
-        return detect
-
-    return create
-
-
 def _shared(module: str, path: Path) -> Callable[[], Detect]:
     """A detector that all threads can use at once."""
     detect = importlib.import_module(module).load(path)
@@ -106,7 +48,7 @@ def _shared(module: str, path: Path) -> Callable[[], Detect]:
 
 
 class _Kind(NamedTuple):
-    """`threshold` is the one that its authors use, and any within `limits` may be chosen."""
+    """`threshold` is the usual one, and any within `limits` may be chosen."""
 
     load: Callable[..., Callable[[], Detect]]
     libraries: tuple[str, ...]
@@ -117,7 +59,7 @@ class _Kind(NamedTuple):
 
 
 def _cascade(name: str) -> _Kind:
-    return _Kind(partial(_viola_jones, name), ("cv2",), 3, (LEAST_NEIGHBOURS, math.inf))
+    return _Kind(partial(viola_jones, name), ("cv2",), 3, (LEAST_NEIGHBOURS, math.inf))
 
 
 def _network(name: str, libraries: tuple[str, ...], threshold: float, weights: str) -> _Kind:
@@ -130,12 +72,12 @@ _KINDS = {
     "vj_alt": _cascade("alt"),
     "vj_alt_tree": _cascade("alt_tree"),
     "vj_default": _cascade("default"),
-    "mmod": _Kind(_mmod, ("dlib",), 0, (LEAST_MARGIN, math.inf)),
+    "mmod": _Kind(mmod, ("dlib",), 0, (LEAST_MARGIN, math.inf)),
     "frcnn_alexnet": _FASTER_RCNN,
     "frcnn_vgg16": _FASTER_RCNN,
     "mtcnn": _network("mtcnn", ("cv2", "joblib"), 0.7, "FOLDER"),
     "yolov3": _network("yolo", ("cv2", "onnxruntime"), 0.5, "FILE.weights"),
-    "yunet": _Kind(_yunet, ("cv2",), 0.9, weights="FILE.onnx"),
+    "yunet": _Kind(yunet, ("cv2",), 0.9, weights="FILE.onnx"),
 }
 DETECTORS = tuple(_KINDS)
 """The names that `load_detector` takes."""
@@ -154,7 +96,7 @@ def load_detector(
 ) -> Detector:
     """One of `DETECTORS`. If it is not available, the refusal says what to install or to pass.
 
-    It gives the boxes whose score is at least `threshold`, by default that of its authors.
+    It gives the boxes whose score is at least `threshold`, by default its usual one.
 
     >>> detect = load_detector("vj_alt", threshold=5).create()
     >>> detect(np.zeros((48, 48), np.uint8)).boxes.shape
