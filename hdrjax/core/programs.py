@@ -97,7 +97,7 @@ class _Jitted:
         self._function, self._static_names, self._is_long = function, static_names, is_long
         self._plain = jax.jit(function, static_argnames=static_names)
         self._programs: dict[Hashable, Callable[..., Any] | None] = {}
-        self._loading = threading.Lock()
+        self._loading = threading.RLock()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Jitted, (self._function, self._static_names, self._is_long)
@@ -144,9 +144,9 @@ class _Jitted:
         key = hashlib.sha256(call + repr(where).encode()).hexdigest()
         if content := store.read(key):
             prepare_to_load(content)
-            return serialize_executable.deserialize_and_load(
-                *_unpickled(content, functions), device.client, [device]
-            )
+            parts = _unpickled(content, functions)
+            with suppress(jax.errors.JaxRuntimeError):  # XLA finds that it suits another machine
+                return serialize_executable.deserialize_and_load(*parts, device.client, [device])
 
         def program(*leaves: Any) -> Any:
             def unmarked(value: Any) -> Any:
