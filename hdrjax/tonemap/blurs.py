@@ -18,6 +18,8 @@ SIGMAS = 2.5
 """How far a Gaussian's taps reach. They hold 99% of it."""
 BLOCK = 12
 """A plane is shrunk by a divisor of this, so tiles that lie so far apart share their blocks."""
+SPARE_BLOCKS = 8
+"""Enough past the edge for most blurs, so that those of one factor share a shrunken plane."""
 WIDE_SIDE = 32 * BLOCK
 """Of a tile for these blurs. A smaller one would be mostly margin."""
 
@@ -47,9 +49,11 @@ def gaussian(plane: Plane, sigma: float) -> Plane:
         return separable(plane, taps, edges="symmetric")
     for axis, size in enumerate(plane.shape):  # rows first, where a CPU adds many values at once
         # The far edge may lie inside a block, so it is mirrored before shrinking.
-        places = np.arange(factor * (-(-size // factor) + len(taps) // 2 + 1))
-        blocks = _mirrored(places, size).reshape(-1, factor).T
-        plane = settle(jnp.asarray(sum(jnp.take(plane, i, axis, mode="clip") for i in blocks)))
+        count = -(-size // factor) + max(len(taps) // 2 + 1, SPARE_BLOCKS)
+        beyond = _mirrored(np.arange(size, count * factor), size)
+        plane = jnp.concatenate([plane, jnp.take(plane, beyond, axis, mode="clip")], axis)
+        blocks = (*plane.shape[:axis], -1, factor, *plane.shape[axis + 1 :])
+        plane = settle(plane.reshape(blocks).sum(axis + 1))
     small = separable(plane / factor**2, taps, edges="symmetric")
     wide = settle(stretch_rows(small.T, 0, width, 1 / factor).T)
     return stretch_rows(wide, 0, height, 1 / factor)
