@@ -1,5 +1,6 @@
 """Workarounds for XLA on a CPU. Code that is compiled for any other platform has none of them."""
 
+import ctypes
 import math
 import os
 from collections.abc import Callable, Sequence
@@ -114,6 +115,12 @@ def aligned_empty(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     size = math.prod(shape) * np.dtype(dtype).itemsize
     spare = np.empty(size + CACHE_LINE, np.uint8)
     return spare[-spare.ctypes.data % CACHE_LINE :][:size].view(dtype).reshape(shape)
+
+
+def return_free_memory() -> None:
+    """With glibc, each thread's heap otherwise stays as large as it has ever been."""
+    if trim := getattr(ctypes.pythonapi, "malloc_trim", None):
+        trim(0)
 
 
 def as_device_floats(image: np.ndarray) -> jax.Array:

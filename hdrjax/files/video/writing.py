@@ -18,6 +18,7 @@ from hdrjax.colour.image import Image
 from hdrjax.colour.on_host import as_rgb, with_depth
 from hdrjax.colour.video_signals import Planes, hdr_codes
 from hdrjax.core import executor
+from hdrjax.core.cpu import return_free_memory
 from hdrjax.core.errors import InputError
 from hdrjax.files.clip_settings import ENCODERS, Settings, state_light_levels
 from hdrjax.files.clips import Clip
@@ -33,6 +34,8 @@ FEWEST_TO_REORDER = 3
 """With B-frames, x265 gives a clip of fewer frames random times of decoding."""
 FASTEST_AV1 = Fraction(240)
 """The most frames a second that SVT-AV1 may be told of. Frames keep their own times anyway."""
+TIDY_INTERVAL = 32
+"""Free memory is returned once in so many frames, or a long clip would come to hold more."""
 MUXER_OPTIONS = {
     "mp4": {"movflags": "+write_colr"},
     "mov": {"movflags": "+write_colr"},
@@ -99,7 +102,9 @@ def _write(
             keep = settings.keep_location
             tracks = original and Tracks(source.path, original, output, keep_location=keep)
         durations: dict[int | None, int] = {}
-        for picture in chain(opening, pictures, [None]):
+        for count, picture in enumerate(chain(opening, pictures, [None]), 1):
+            if count % TIDY_INTERVAL == 0:
+                return_free_memory()
             if picture is not None:
                 picture.pts, durations[picture.pts] = next(source.times)
                 picture.time_base = source.time_base
