@@ -1,5 +1,6 @@
 """Run by `test_devices.py`, in a process that has four CPU devices."""
 
+import re
 from functools import partial
 
 import images
@@ -58,19 +59,31 @@ def by_shards(function):
 @pytest.mark.parametrize("name", JOBS)
 def test_a_sharded_batch_lowers_for_accelerators(name):
     function, batch = JOBS[name]
-    with jax.set_mesh(MESH):
-        exported = jax.export.export(jax.jit(function), platforms=["cuda", "tpu"])(sharded(batch))
+    lower = jax.export.export(jax.jit(by_shards(function)), platforms=["cuda", "tpu"])
+    exported = lower(sharded(batch))
     assert exported.nr_devices == 4
-    assert exported.out_avals[0].sharding.spec[0] == "batch"
-    assert jax.eval_shape(by_shards(function), sharded(batch)).shape == exported.out_avals[0].shape
+    if name not in ("reconstruct", "panorama"):  # only their networks may round their products
+        products = re.findall(r"stablehlo\.(?:convolution|dot_general).*", exported.mlir_module())
+        assert [line for line in products if "HIGHEST" not in line] == []
+        assert products or name != "paper"
+
+
+# All operators meet the mesh in the same code, as do all of HDR-VDP's functions.
+@pytest.mark.parametrize("name", [n for n in JOBS if n not in OPERATORS and "hdrvdp" not in n])
+def test_a_result_is_sharded_as_its_batch_is(name):
+    function, batch = JOBS[name]
+    with jax.set_mesh(MESH):
+        assert jax.eval_shape(function, sharded(batch)).sharding.spec[0] == "batch"
 
 
 @pytest.mark.parametrize("name", ["reconstruct", "kim_kautz", "durand", "pu21_ssim"])
 def test_devices_give_what_one_does(name):
     function, batch = JOBS[name]
-    with jax.set_mesh(MESH):
-        results = [function(sharded(batch))]
-    results += [function(sharded(batch)), jax.jit(by_shards(function))(sharded(batch))]
+    results = [function(sharded(batch))]
+    if name != "reconstruct":  # whose networks would compile again, for the same executor
+        results.append(jax.jit(by_shards(function))(sharded(batch)))
+        with jax.set_mesh(MESH):
+            results.append(function(sharded(batch)))
     expected = np.stack([function(image) for image in batch])
     for result in results:
         assert result.sharding.shard_shape(result.shape)[0] == 1
