@@ -1,7 +1,7 @@
 """Every step between two files and their scores, so that anyone can repeat a result."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from hdrjax.colour.transfer import decode_srgb, unit_range
 from hdrjax.core.errors import InputError, unknown
 from hdrjax.core.shapes import Scalar
 from hdrjax.core.stages import in_tiles, namespace, run_in_stages
-from hdrjax.metrics import alignments, colour_video, fidelity, lighting, vdp2, vdp3
+from hdrjax.metrics import alignments, colour_video, fidelity, lighting, pu21, vdp2, vdp3
 from hdrjax.metrics.pairs import ImageArray, check_shapes
 from hdrjax.metrics.reconstruction import highlight_error
 from hdrjax.metrics.structure import WINDOW
@@ -66,7 +66,9 @@ METRICS = {
     "sun_direction_error": Metric("Sun direction error", "degrees", 2, sign=-1),
     "sun_share_error": Metric("Sun share error", "", 3, sign=-1),
 }
-_FORMULAS = fidelity.FORMULAS | {
+_FORMULAS: dict[str, Callable[..., Scalar]] = {
+    **fidelity.FORMULAS,
+    **pu21.FORMULAS,
     "hdrvdp2": vdp2.quality,
     "hdrvdp2_mos": vdp2.opinion,
     "hdrvdp3": vdp3.quality,

@@ -11,14 +11,12 @@ from hdrjax.metrics.fidelity import (
     mu_law_psnr,
     mu_law_ssim,
     psnr,
-    pu21_mse,
-    pu21_psnr,
-    pu21_ssim,
     ssim,
     tone_mapped_psnr,
     tone_mapped_ssim,
 )
 from hdrjax.metrics.lighting import lighting_error, sun_direction_error, sun_share_error
+from hdrjax.metrics.pu21 import pu21_mse, pu21_psnr, pu21_ssim
 from hdrjax.metrics.tone_mapped import tmqi
 from hdrjax.metrics.vdp2 import hdrvdp2, hdrvdp2_map, hdrvdp2_mos
 from hdrjax.metrics.vdp3 import hdrvdp3, hdrvdp3_map

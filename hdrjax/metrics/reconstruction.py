@@ -12,8 +12,8 @@ from hdrjax.colour.transfer import decode_srgb
 from hdrjax.core.executor import run_whole
 from hdrjax.core.shapes import Plane, Scalar
 from hdrjax.core.stages import in_tiles, namespace
-from hdrjax.metrics.fidelity import clamped_pu21_error, pu21_psnr
 from hdrjax.metrics.pairs import ImageArray
+from hdrjax.metrics.pu21 import clamped_pu21_error, pu21_psnr
 
 
 class Closeness(NamedTuple):

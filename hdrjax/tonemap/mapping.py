@@ -140,5 +140,6 @@ def apply(hdr: ArrayLike | Image, decision: Decision) -> ShownArray | Image:
     """The second half of `tone_map`. For a batch, the decision has the same first axes."""
     taken = unpack(hdr)
     images = _images(taken.light, decision.operator)
+    images = jax.device_put(images) if devices.on_accelerator() else images  # as the result stays
     check_batch(images, np.shape(decision.scale))
     return taken.finish(decisions.apply(images, decision).reshape(taken.light.shape))

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import hdrjax
-from hdrjax import metrics
+from hdrjax import metrics, tonemap
 from hdrjax.core import batches, devices, programs
 
 HOST, *ACCELERATORS = jax.local_devices()
@@ -62,6 +62,7 @@ def once_each_way(*numbers):
     [
         (reconstruct, PHOTO),
         (lambda x: hdrjax.tone_map(x, "kim_kautz"), SCENE),
+        (lambda x: tonemap.apply(x, tonemap.decide(x[:9, :9], "reinhard")), SCENE),
         (lambda x: hdrjax.tone_map(x / 99, jax.numpy.tanh), SCENE),
     ],
 )
