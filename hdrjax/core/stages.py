@@ -25,6 +25,8 @@ T = TypeVar("T")
 SIDE, SMALL_SIDE = 256, 64
 """Of the part of a tile that gives results. A small plane, such as a pyramid's top, would be mostly
 padding in a large tile, and a large one would spend its time starting small ones."""
+CANVAS_STEP = 1024
+"""Padding to a multiple of this costs a small part of what compiling for the size would."""
 
 
 class Halved(NamedTuple):
@@ -174,3 +176,17 @@ def in_tiles(
     results = _over_tiles(run, row, axis, np.array([1, side**2]), 0, None)
     shaped: T = jax.tree.map(lambda x: _resized(x, axis, size), results)
     return shaped
+
+
+def on_canvas(function: Callable[..., Any], plane: Any, *shared: Tree) -> Any:
+    """`function(plane, *shared, place=...)`, for a step that tiles cannot do, such as a solve.
+
+    A NumPy plane is extended to a size that many share, and the result is cut back to its own.
+    """
+    place = Place(0, 0, *plane.shape)
+    if not is_on_host(plane, shared):
+        return function(plane, *shared, place=place)
+    step = next((side for side in (SMALL_SIDE, SIDE) if plane.size <= side**2), CANVAS_STEP)
+    canvas = np.pad(plane, [(0, -size % step) for size in plane.shape], "edge")
+    result = _program(function)(canvas, *shared, place=place)
+    return np.asarray(result)[: place.height, : place.width]

@@ -23,6 +23,7 @@ from hdrjax.tonemap import (
     perceptual,
     surrounds,
     variational,
+    zones,
 )
 from hdrjax.tonemap.operator import LIT_ROOM, Operator, Size
 
@@ -42,7 +43,7 @@ _ALL: tuple[Operator, ...] = (
     curves.kim_kautz,
     frameworks.krawczyk,
     appearance.kuang,
-    gradients.lischinski,
+    zones.lischinski,
     fusions.local_laplacian,
     curves.logarithmic,
     curves.mai,

@@ -1,4 +1,4 @@
-"""Local operators that choose the differences between neighbours, then solve for the image."""
+"""Mantiuk's operator of 2006: it chooses contrasts at every scale, and solves for the image."""
 
 import jax
 import jax.numpy as jnp
@@ -6,27 +6,21 @@ import numpy as np
 from jaxtyping import Array
 
 from hdrjax.core.cpu import settle
-from hdrjax.core.filters import interpolate, take
+from hdrjax.core.filters import interpolate
 from hdrjax.core.limits import Positive, Weight
 from hdrjax.core.shapes import Plane
-from hdrjax.core.statistics import power, quantiles, sample
+from hdrjax.core.statistics import power, quantiles
 from hdrjax.tonemap.operator import local_operator
 from hdrjax.tonemap.parts import (
-    EPSILON,
     OFFSET,
     TRACE,
     Rgb,
     gamma,
     recolour,
 )
-from hdrjax.tonemap.smoothing import smooth_within_edges
 from hdrjax.tonemap.solvers import convergence, differences, solve
 from hdrjax.tonemap.staging import Source, repaired
 
-ZONES = 72
-"""Stops between the darkest and the brightest light."""
-FIDELITY = 0.07
-"""How strongly `lischinski` holds each pixel to its zone's exposure."""
 RESPONSES, TABLE = 107, 2048
 """How many thresholds `mantiuk06` counts, and the length of its table of contrasts."""
 DISPLAY_DECADES = 2.3
@@ -69,32 +63,6 @@ def _double(plane: Plane, shape: tuple[int, ...]) -> Plane:
         own, following = (jnp.take(settle(plane), cell + i, axis, mode="clip") for i in (0, 1))
         plane = share * own + (count / size - share) * following if size % 2 else own / 2
     return plane
-
-
-@local_operator(source="Lischinski et al., 2006")
-def lischinski(rgb: Rgb, *, key: Positive = 0.18, smoothness: Positive = 0.4) -> Rgb:
-    """An exposure for each zone, spread within edges.
-
-    A pixel's zone has no derivative. Gradients keep each pixel in its own.
-
-    key: Where the geometric mean is placed.
-    smoothness: How strongly neighbours share an exposure; the paper's lambda.
-    """
-    light, scene = repaired(Source(rgb).light())
-    first = scene.darkest + EPSILON
-    zone = jnp.floor(jnp.log2(light / first)).astype(int).clip(-1, ZONES - 2) + 1
-    counts = jnp.bincount(sample(zone).ravel(), length=ZONES)
-    ranks = jnp.cumsum(counts) - counts + jnp.maximum((3 * counts + 2) // 4 - 1, 0)
-    middles = first * 2 ** (jnp.arange(ZONES) - 0.25)
-    # For so many ranks, a sort is quicker than `order_statistics`.
-    typical = jnp.where(counts > 0, jnp.sort(sample(light), None)[ranks], middles)
-    exposure = key / scene.key
-    targets = jnp.log2(exposure / (1 + exposure * typical))
-    targets = settle(targets.at[0].set(0))  # below the first zone
-    down, across = (smoothness / (abs(d) + EPSILON) for d in differences(jnp.log2(light + EPSILON)))
-    level = jnp.log2(exposure)
-    stops = level + smooth_within_edges(take(targets, zone) - level, FIDELITY, (down, across))
-    return gamma(rgb * jnp.exp2(stops)[..., None])
 
 
 def _scale_response(contrast: Array, factor: float) -> Array:

@@ -19,7 +19,7 @@ import jax.numpy as jnp
 
 from hdrjax.core.cpu import settle
 from hdrjax.core.shapes import Plane
-from hdrjax.tonemap.solvers import Field, inside, smooth_down_columns, solve
+from hdrjax.tonemap.solvers import Field, smooth_down_columns, solve
 
 Spot = tuple[int, int]
 """Rows and columns from a cell's first pixel, or a step between two pixels."""
@@ -187,7 +187,10 @@ def _roughly(white: Network, halvings: int) -> Solver:
 
 
 def smooth_within_edges(target: Plane, fidelity: float, weights: Field) -> Plane:
-    """Minimise `fidelity * (x - target)²` plus each edge's weight times its squared difference."""
+    """Minimise `fidelity * (x - target)²` plus each edge's weight times its squared difference.
+
+    The weights of the edges that would leave the plane must be 0.
+    """
     height, width = target.shape
     halvings = min(max(math.ceil(math.log(target.size / COARSE_PIXELS, 4)), 1), MOST_HALVINGS)
 
@@ -205,6 +208,6 @@ def smooth_within_edges(target: Plane, fidelity: float, weights: Field) -> Plane
         guess = _roughly(jax.lax.stop_gradient(white), halvings)
         return partial(solve, white.forces, tolerance=TOLERANCE, guess=guess, start=by_lines)
 
-    links, loads = (padded(inside(weights[0], 0)), padded(inside(weights[1], 1))), padded(target)
+    links, loads = (padded(weights[0]), padded(weights[1])), padded(target)
     solved = _on_a_grid(jnp.full_like(loads, fidelity), links, exactly)
     return solved(fidelity * loads)[:height, :width]

@@ -29,7 +29,7 @@ def _behind(plane: Plane, axis: int) -> Plane:
     return jax.lax.pad(plane, 0.0, [(1, -1, 0) if a == axis else (0, 0, 0) for a in range(2)])
 
 
-def inside(values: Plane, axis: int) -> Plane:
+def _inside(values: Plane, axis: int) -> Plane:
     """Zero on the edges that would leave the image."""
     return jnp.where(
         jax.lax.broadcasted_iota(int, values.shape, axis) < values.shape[axis] - 1, values, 0
@@ -38,7 +38,7 @@ def inside(values: Plane, axis: int) -> Plane:
 
 def differences(plane: Plane) -> Field:
     """Forward differences."""
-    return inside(_ahead(plane, 0) - plane, 0), inside(_ahead(plane, 1) - plane, 1)
+    return _inside(_ahead(plane, 0) - plane, 0), _inside(_ahead(plane, 1) - plane, 1)
 
 
 def convergence(down: Plane, across: Plane) -> Plane:
