@@ -1,6 +1,7 @@
 """Training the `panorama` preset, on a fixed set of views that are turned afresh each time."""
 
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -24,7 +25,7 @@ from hdrjax.training import dataset
 from hdrjax.training.config import Config
 from hdrjax.training.dataset import Dataset
 from hdrjax.training.hooks import Hooks
-from hdrjax.training.panorama_views import View, random_view, view_maker
+from hdrjax.training.panorama_views import View, random_view, spliced_view, view_maker
 from hdrjax.training.splits import Split
 from hdrjax.training.stage import Errors, Stage
 
@@ -97,10 +98,10 @@ def agents_stage(config: Config[PanoramaMethod], data: Dataset, start: Any, _: H
     """Learn the light of clipped pixels and of the sun, on top of a photo model's curve."""
     make = view_maker(start.without_agents(), config.camera, config.seed)
 
-    def views(part: str) -> Any:
+    def views(part: str) -> list[Path]:
         numbers = range(config.data.views_per_scene)
         makers = [partial(make, path, number) for path in data.parts[part] for number in numbers]
-        return dataset.examples(dataset.cached(data.folder / f"{part} views", makers), random_view)
+        return dataset.cached(data.folder / f"{part} views", makers)
 
     def loss(model: Any, view: View, key: PRNGKeyArray) -> Scalar:
         outputs = model.look(view.cells, key)
@@ -116,4 +117,6 @@ def agents_stage(config: Config[PanoramaMethod], data: Dataset, start: Any, _: H
         error = _error_of(view, model.find_lights(view.cells))
         return Errors(error, _lighting_error(view, view.cells.light, no_sun))
 
-    return Stage(views("training"), views("validation"), loss, validate)
+    stored = views("training")
+    training = dataset.examples(stored, partial(spliced_view, others=stored))
+    return Stage(training, dataset.examples(views("validation"), random_view), loss, validate)

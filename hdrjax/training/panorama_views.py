@@ -1,10 +1,10 @@
 """What the `panorama` preset learns from: photos of whole panoramas, kept as grids of cells."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -40,6 +40,8 @@ DISC_FLOOR = 1e-3
 HALO_SHARE, RIVAL = 0.5, 0.1
 """A sun has at least the first share of the light within its halo, and nothing outside the halo
 reaches the second share of its peak. The moon or a lone lamp may pass too."""
+SPLICED, WEDGES = 0.7, np.radians([60, 180])
+"""The share of training views that get a wedge of another, and the range of its width."""
 CHANNELS = np.cumsum([3, 3, 3, 1, 2])
 """Where a stored view's planes divide: the true light, and then the fields of `Cells`."""
 
@@ -121,3 +123,33 @@ def random_view(path: Path, rng: np.random.Generator) -> View:
     direction = np.float32([heading.real, heading.imag, numbers[2]])
     cells = Cells(light, clipped, white, offset * np.float32([1, side]), texture, numbers[6])
     return View(cells, truth, direction / np.linalg.norm(direction), numbers[3:6])
+
+
+def spliced_view(path: Path, rng: np.random.Generator, *, others: Sequence[Path]) -> View:
+    """A random view, often with a wedge of another in it.
+
+    With so few scenes, a network would else know each by its looks and recall its lamps.
+    """
+    view = random_view(path, rng)
+    if rng.random() >= SPLICED:
+        return view
+    other, columns = random_view(others[rng.integers(len(others))], rng), view.light.shape[1]
+    middle, reach = rng.uniform(-np.pi, np.pi), rng.uniform(*WEDGES) / 2
+
+    def from_middle(longitude: Any) -> Any:
+        return abs((longitude - middle + np.pi) % (2 * np.pi) - np.pi)
+
+    own_sun, other_sun = (
+        from_middle(np.arctan2(*each.sun_direction[1::-1])) if each.sun_light.any() else np.inf
+        for each in (view, other)
+    )
+    if min(own_sun, other_sun) < reach + HALO:
+        return view  # a sun must be neither cut out nor brought in
+    scale = view.cells.ceiling / other.cells.ceiling
+    cells = other.cells._replace(light=scale * other.cells.light, clipped=scale * other.cells.clipped)
+    in_wedge = (from_middle(sphere.longitudes(columns)) < reach)[:, None]
+    *planes, light = (
+        np.where(in_wedge, new, old)
+        for new, old in zip((*cells[:-1], scale * other.light), (*view.cells[:-1], view.light), strict=True)
+    )
+    return view._replace(cells=Cells._make([*planes, view.cells.ceiling]), light=light)

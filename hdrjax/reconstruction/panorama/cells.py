@@ -70,11 +70,6 @@ def sample_sphere(photo: AnyArray, rows: int, first: Any) -> AnyArray:
     return photo
 
 
-def whiteness(encoded: Float[Array, "*pixels channels"]) -> Float[Array, "*pixels"]:
-    """How far each pixel, with values in [0, 1], counts as part of a light source."""
-    return clipping(reduce(jnp.minimum, jnp.unstack(encoded, axis=-1)), WHITE_CODES)
-
-
 def cell_means(values: Array, side: int = CELL) -> Map:
     """Rows are summed first, with channels folded into them, which lets a CPU vectorise."""
     height, width = values.shape[:2]
@@ -85,7 +80,8 @@ def cell_means(values: Array, side: int = CELL) -> Map:
 def summarise(pixels: Array, curve: ResponseCurve) -> Cells:
     """Reduce the result of `sample_sphere` to its cells."""
     samples = as_samples(pixels, WHITE_SEARCH)
-    light, white = apply_curve(curve, samples), whiteness(samples)
+    light = apply_curve(curve, samples)
+    white = clipping(reduce(jnp.minimum, jnp.unstack(samples, axis=-1)), WHITE_CODES)
     stops = jnp.log2(luminance(light) / curve[-1] + BLACK)
     share = cell_means(white)
     down, across = ((np.arange(size) % CELL + 0.5) / CELL - 0.5 for size in white.shape)

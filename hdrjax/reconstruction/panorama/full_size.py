@@ -4,7 +4,7 @@ import math
 
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Shaped
 
 from hdrjax.colour.transfer import ResponseCurve, unit_range
 from hdrjax.core.cpu import settle
@@ -14,7 +14,7 @@ from hdrjax.core.tiling import Place, Tiling
 from hdrjax.reconstruction.default.full_size import TILING
 from hdrjax.reconstruction.default.samples import clipping
 from hdrjax.reconstruction.model import Decision, Linear, Photo
-from hdrjax.reconstruction.panorama.cells import CLIPPED_CODES, whiteness
+from hdrjax.reconstruction.panorama.cells import CLIPPED_CODES, WHITE_CODES
 
 SUN_RADII = np.radians([0.27, 0.55])
 """The real sun's, and the most that a disc is widened to."""
@@ -44,8 +44,9 @@ def _enlarge(grid: Map, turn: Array, shape: tuple[int, ...], place: Place) -> Ar
 
 def _disc(centre: Float[Array, " 2"], radius: Array, shape: tuple[int, ...], place: Place) -> Array:
     """A tile of a round disc with a soft edge, whose mean over the sphere is 1."""
+    columns = np.arange(shape[1], dtype=np.int32).repeat(shape[2])
     latitude = np.pi * (0.5 - (place.top + jnp.arange(shape[0])[:, None] + 0.5) / place.height)
-    longitude = 2 * np.pi * ((place.left + jnp.arange(shape[1]) + 0.5) / place.width - 0.5)
+    longitude = 2 * np.pi * ((place.left + columns + 0.5) / place.width - 0.5)
     # The haversine formula, as float32 cannot tell the cosines of such small angles apart.
     down, across = (
         settle((2 * jnp.sin((angle - own) / 2)) ** 2)
@@ -54,8 +55,20 @@ def _disc(centre: Float[Array, " 2"], radius: Array, shape: tuple[int, ...], pla
     squared = down + settle(jnp.cos(latitude) * jnp.cos(centre[0])) * across
     pixel = np.pi * jnp.maximum(1 / place.height, 2 / place.width)
     radius = jnp.maximum(radius, pixel)
-    cover = jnp.clip((radius**2 - squared) / (2 * radius * pixel) + 0.5, 0, 1)
+    cover = jnp.clip((radius**2 - squared) * (0.5 / (radius * pixel)) + 0.5, 0, 1)
     return cover * (4 / radius**2)
+
+
+def _darkest(samples: Shaped[Array, "height samples"], channels: int) -> Array:
+    """Each sample's darkest channel, in rows that have the channels folded into them."""
+    count, reach = samples.shape[1], channels - 1
+    padded, channel = settle(jnp.pad(samples, [(0, 0), (reach, reach)])), np.arange(count) % channels
+    darkest = samples
+    for shift in range(-reach, channels):
+        is_own = (channel + shift >= 0) & (channel + shift < channels)
+        other = padded[:, reach + shift :][:, :count]
+        darkest = jnp.minimum(darkest, jnp.where(is_own, other, samples))
+    return settle(darkest)
 
 
 class LightDecision(Decision):
@@ -86,16 +99,12 @@ class LightDecision(Decision):
         return TILING
 
     def apply(self, tile: Photo, place: Place) -> Linear:
-        height, _, channels = tile.shape
-
-        def folded(plane: Array) -> Array:
-            return settle(plane.repeat(channels, 1))
-
-        linear = self.look_up(tile)
+        # Channels are folded into the rows, which lets a CPU vectorise.
+        samples = tile.reshape(len(tile), -1)
         glow, lamps = (_enlarge(g, self.turn, tile.shape, place) for g in (self.glow, self.lamps))
-        clipped = clipping(unit_range(tile.reshape(height, -1)), CLIPPED_CODES)
-        light = linear * (1 + clipped * glow)
-        light += folded(whiteness(unit_range(tile))) * jnp.exp(math.log(2) * lamps)
-        colour = jnp.tile(self.sun * self.sun_colour, tile.shape[1])
-        light += folded(_disc(self.sun_place, self.sun_radius, tile.shape, place)) * colour
+        light = self.look_up(tile) * (1 + clipping(unit_range(samples), CLIPPED_CODES) * glow)
+        white = clipping(unit_range(_darkest(samples, tile.shape[2])), WHITE_CODES)
+        colour = settle(jnp.tile(self.sun * self.sun_colour, tile.shape[1]))
+        sun = _disc(self.sun_place, self.sun_radius, tile.shape, place) * colour
+        light += white * jnp.exp(math.log(2) * lamps) + sun
         return light.astype(jnp.float32).reshape(tile.shape)

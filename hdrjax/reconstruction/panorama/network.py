@@ -44,6 +44,8 @@ class LightNetwork(nn.Module):
         def head(count: int, x: Array) -> Array:
             return nn.Dense(count, kernel_init=nn.initializers.normal(0.01))(x)
 
+        if training:
+            x += self.dropout * jax.random.normal(self.make_rng("dropout"), x.shape[-1:])
         skips = [nn.silu(nn.Dense(self.widths[0])(x))]
         for width in self.widths[1:]:
             x = convolve(block_mean(skips[-1], 2), width)
