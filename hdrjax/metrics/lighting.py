@@ -57,7 +57,7 @@ def lighting_error(test: Any, reference: Any) -> Scores:
     equirectangular and at one scale.
 
     >>> sky = np.ones((8, 16, 3))
-    >>> round(float(lighting_error(2 * sky, sky)), 3)
+    >>> round(float(hdrjax.metrics.lighting_error(2 * sky, sky)), 3)
     1.0
     """
     scores: Scores = each_pair(_lighting_error, test, reference)

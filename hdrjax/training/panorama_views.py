@@ -146,10 +146,14 @@ def spliced_view(path: Path, rng: np.random.Generator, *, others: Sequence[Path]
     if min(own_sun, other_sun) < reach + HALO:
         return view  # a sun must be neither cut out nor brought in
     scale = view.cells.ceiling / other.cells.ceiling
-    cells = other.cells._replace(light=scale * other.cells.light, clipped=scale * other.cells.clipped)
+    cells = other.cells._replace(
+        light=scale * other.cells.light, clipped=scale * other.cells.clipped
+    )
     in_wedge = (from_middle(sphere.longitudes(columns)) < reach)[:, None]
     *planes, light = (
         np.where(in_wedge, new, old)
-        for new, old in zip((*cells[:-1], scale * other.light), (*view.cells[:-1], view.light), strict=True)
+        for new, old in zip(
+            (*cells[:-1], scale * other.light), (*view.cells[:-1], view.light), strict=True
+        )
     )
     return view._replace(cells=Cells._make([*planes, view.cells.ceiling]), light=light)

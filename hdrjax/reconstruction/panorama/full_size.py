@@ -62,7 +62,10 @@ def _disc(centre: Float[Array, " 2"], radius: Array, shape: tuple[int, ...], pla
 def _darkest(samples: Shaped[Array, "height samples"], channels: int) -> Array:
     """Each sample's darkest channel, in rows that have the channels folded into them."""
     count, reach = samples.shape[1], channels - 1
-    padded, channel = settle(jnp.pad(samples, [(0, 0), (reach, reach)])), np.arange(count) % channels
+    padded, channel = (
+        settle(jnp.pad(samples, [(0, 0), (reach, reach)])),
+        np.arange(count) % channels,
+    )
     darkest = samples
     for shift in range(-reach, channels):
         is_own = (channel + shift >= 0) & (channel + shift < channels)
