@@ -9,7 +9,9 @@ import numpy as np
 import pytest
 
 import hdrjax
+from hdrjax.colour.on_host import to_8_bits
 from hdrjax.faces import count, load_detector
+from hdrjax.faces.renderings import expose
 
 MTCNN = Path(importlib.util.find_spec("mtcnn").origin).parent / "assets/weights"
 
@@ -92,3 +94,11 @@ def test_mtcnn_gives_the_boxes_of_facenet_pytorch(reference):
         photo = hdrjax.read_photo(reference / f"faces/portraits/{name}.jpg")
         for picture, box in zip((photo, photo[:451, :, 1]), boxes, strict=True):
             np.testing.assert_allclose(detect(picture).boxes, [box], atol=0.02)
+
+
+def test_the_learned_operator_shows_a_face_of_a_few_electrons_that_an_exposure_loses():
+    light = np.pad(drawn_face() / 40, [(0, 0), (0, 400)], constant_values=20_000)
+    scene = np.random.default_rng(0).poisson(light).astype(np.float32)
+    detect = load_detector("mtcnn", MTCNN).create()
+    learned = to_8_bits(np.asarray(hdrjax.tone_map(scene, "for_detection")))
+    assert [len(detect(picture).boxes) for picture in (expose(scene), learned)] == [0, 1]

@@ -64,8 +64,8 @@ def test_white_changes_continuously_as_a_pixel_becomes_stray():
     assert [*map(white, values)] == pytest.approx([1, 2, 2.2, 1.6, 1, 1], rel=1e-5)
 
 
-def test_there_are_29_each_with_its_source_and_parameters_documented():
-    assert len(OPERATORS) == 29
+def test_there_are_30_each_with_its_source_and_parameters_documented():
+    assert len(OPERATORS) == 30
     for name, operator in OPERATORS.items():
         assert any(f"{century}" in operator.__doc__.splitlines()[0] for century in (" 19", " 20"))
         assert all(f"{parameter}: " in operator.__doc__ for parameter in parameters(name))

@@ -6,7 +6,9 @@ import pytest
 import hdrjax
 from hdrjax.tonemap import OPERATORS
 
-PASS_MARKS = dict.fromkeys(OPERATORS.keys() - {"gu", "mshist", "photomatix"}, 60) | {
+PASS_MARKS = dict.fromkeys(
+    OPERATORS.keys() - {"for_detection", "gu", "mshist", "photomatix"}, 60
+) | {
     "best_exposure": 55,
     "durand": 33,
     "fattal": 50,
