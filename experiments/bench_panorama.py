@@ -39,7 +39,9 @@ if __name__ == "__main__":
     print_header("Job", "Seconds", "CPU seconds", "Peak, GiB")
     with tempfile.TemporaryDirectory() as scratch:
         picture.save(small := Path(scratch, "small.jpg"))
-        picture.resize(SIZE, PIL.Image.Resampling.BILINEAR).save(large := Path(scratch, "large.jpg"))
+        picture.resize(SIZE, PIL.Image.Resampling.BILINEAR).save(
+            large := Path(scratch, "large.jpg")
+        )
         for kind, flag in (("a photo", "--no-panorama"), ("a panorama", "--panorama")):
             in_new_process(as_command, small, flag)  # fills the cache of compiled programs
             in_memory = in_new_process(in_python, large, flag == "--panorama")

@@ -82,7 +82,7 @@ def time_all(source: Path, folder: Path, count: int) -> None:
     clip, hdr = looped(source, folder / "clip.mp4", count), folder / "hdr.mp4"
     with open_video(clip) as opened:
         photos = [image.pixels for image in opened.images]
-    drain(hdrjax.reconstruct_frames(photos[:8]))
+    drain(hdrjax.reconstruct_frames(photos))
     hdrjax.reconstruct(photos[0])
     print_header("Job", "Ours, ms a frame", "Peer's", "Peer over ours", "The same in CPU time")
     compare(
@@ -95,12 +95,12 @@ def time_all(source: Path, folder: Path, count: int) -> None:
     encoder = ["-c:v", "libx265", *(x for name in options for x in (f"-{name}", options[name]))]
     to_pq = ("-vf", f"{TO_PQ},format=yuv420p10le", *encoder, folder / "peer.mp4")
     short = looped(source, folder / "short.mp4", 3)
-    reconstruct(short, hdr)  # fills the cache of compiled code
+    reconstruct(looped(source, folder / "first.mp4", 20), hdr)  # fills the cache of compiled code
     for name, path, length in (("3 frames", short, 3), ("the clip", clip, count)):
         ours, peer = partial(reconstruct, path, hdr), partial(ffmpeg, "-i", path, *to_pq)
         compare(f"`hdrjax reconstruct` of {name}", length, ours, peer)
     for operator in ("reinhard", "mantiuk08"):
-        tone_map(hdr, operator, 10)
+        tone_map(hdr, operator, 20)
         compare(
             f"Decoding and `{operator}`",
             count,
