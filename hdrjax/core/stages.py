@@ -112,7 +112,7 @@ def _over_tiles(
             _cut(leaf, axis, origin // apart, shape // apart, edges)
             for leaf, apart in zip(leaves, spacings, strict=True)
         ]
-        results = run(tree.unflatten(tiles), Place(*origin.tolist(), *size.tolist()))
+        results = run(jax.tree.unflatten(tree, tiles), Place(*origin.tolist(), *size.tolist()))
         parts, kinds = jax.tree.flatten(results)
         for index, apart in enumerate(_spacings(results)):
             part = np.asarray(parts[index])
@@ -127,7 +127,7 @@ def _over_tiles(
     first, *rest = np.array(list(product(*map(range, (0, 0), size, core))))
     kinds = fill(first)
     list(devices.on_this_device(fill, rest, TILE_WORKERS))
-    return kinds.unflatten(wholes)
+    return jax.tree.unflatten(kinds, wholes)
 
 
 def in_tiles(

@@ -49,7 +49,7 @@ class Grid:
         room = room if isinstance(plane, np.ndarray) else 1
         rows, columns = (-(-count // room) * room for count in _cells_over(plane, spacing))
         y, x = (
-            np.round(np.arange(0, size, stride_of(plane.shape), np.float32) / apart)
+            np.round(np.arange(0, size, stride_of(plane.shape), dtype=np.float32) / apart)
             for size, apart in zip(plane.shape, spacing, strict=True)
         )
         cell = with_padding(y[:, None] * columns + x, plane)
@@ -62,7 +62,7 @@ class Grid:
 
     def sums(self, samples: list[Array]) -> Cells:
         """Each cell's count of samples, and then its sum of each kind."""
-        kinds = jnp.stack([self.weight * kind for kind in (1, *samples)], -1)
+        kinds = jnp.stack([self.weight, *(self.weight * kind for kind in samples)], -1)
         table = jnp.zeros((self.shape[0] * self.shape[1], kinds.shape[-1]))
         return table.at[self.cell.astype(int)].add(kinds).reshape(*self.shape, -1)
 

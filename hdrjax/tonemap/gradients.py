@@ -61,7 +61,7 @@ def _double(plane: Plane, shape: tuple[int, ...]) -> Plane:
         cell, into = np.divmod(np.arange(size) * count, size)
         share = np.expand_dims(np.minimum(count, size - into).astype(np.float32) / size, 1 - axis)
         own, following = (jnp.take(settle(plane), cell + i, axis, mode="clip") for i in (0, 1))
-        plane = share * own + (count / size - share) * following if size % 2 else own / 2
+        plane = own * share + following * (count / size - share) if size % 2 else own / 2
     return plane
 
 
