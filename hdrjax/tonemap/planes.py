@@ -24,7 +24,7 @@ from hdrjax.core.filters import take
 from hdrjax.core.motion import Thumbnail
 from hdrjax.core.shapes import Plane
 from hdrjax.tonemap import mapping
-from hdrjax.tonemap.catalogue import Choice
+from hdrjax.tonemap.catalogue import Choice, find
 from hdrjax.tonemap.decisions import Decision, show
 from hdrjax.tonemap.exposure import Pixels
 from hdrjax.tonemap.mapping import Scale
@@ -35,6 +35,8 @@ CODES, NEUTRAL = 1024, 512.0
 """Of 10 bits: how many there are, and the chroma of grey."""
 BLACK = 0.005 / REFERENCE_WHITE
 """The darkest light that an HDR screen shows."""
+DECIDED_ON = executor.SMALL
+"""The most pixels from which an operator takes its statistics."""
 PROBED = 2**10
 """The most pixels on which two decisions are compared."""
 CUBE_INTERVAL = 6
@@ -59,9 +61,10 @@ def _light(codes: list[Array], coding: Coding) -> Pixels:
 
 def _reduced(planes: Planes, coding: Coding, most: int) -> np.ndarray:
     """The light of an even grid of pixels."""
-    step = int(np.ceil(np.sqrt(planes.blue.size / most)))
-    luma, *chroma = planes.luma[::2, ::2], planes.blue, planes.red
-    return np.asarray(_light([plane[::step, ::step] for plane in (luma, *chroma)], coding))
+    step = int(np.ceil(np.sqrt(planes.luma.size / most)))
+    rows, columns = (np.arange(0, side, step) // 2 for side in planes.luma.shape)
+    chroma = [plane[rows].take(columns, 1) for plane in planes[1:]]
+    return np.asarray(_light([planes.luma[::step, ::step], *chroma], coding))
 
 
 def _shown_codes(decision: Decision, light: Sequence[Plane]) -> list[Plane]:
@@ -106,9 +109,11 @@ def tone_map_planes(
 ) -> Iterator[Planes]:
     """Like `tone_map_frames`. The results are in Rec.709, with its matrix."""
     scale = scale_to_use(scale, REFERENCE_WHITE)
+    # Contrasts between neighbours depend on the pixels' size, so they need the whole frame.
+    needs_neighbours = find(operator)[0].surroundings is not None
 
     def decide(planes: Planes) -> Decision:
-        light = _reduced(planes, coding, executor.SMALL)
+        light = _reduced(planes, coding, planes.luma.size if needs_neighbours else DECIDED_ON)
         return mapping.decide(light, operator, scale=scale, **options)
 
     def tabulated() -> Iterator[tuple[Planes, cubes.Curve, cubes.Cube]]:

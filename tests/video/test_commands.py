@@ -13,6 +13,7 @@ from clips import BT2020, MILLISECOND, PQ_TAGS, bands, chart, lamp, signal_of, v
 import hdrjax
 from hdrjax.colour import bt2100, primaries
 from hdrjax.files.video.reading import open_video
+from hdrjax.tonemap import planes
 
 QUICK = ("--speed", "fastest", "--crf", 4)
 REINHARD = ("--operator", "reinhard")
@@ -111,6 +112,13 @@ def test_a_videos_planes_are_tone_mapped_as_its_pixels_would_be(convert, tmp_pat
     (frame,) = clips.decode(convert("tonemap", source, "out.mp4", *REINHARD, *QUICK))
     error = signal_of(frame) - hdrjax.tone_map(ROOM, "reinhard")
     assert abs(error).mean() < 1.2 / 255
+
+
+def test_the_default_operator_sees_a_large_frames_fine_contrasts(convert, tmp_path, monkeypatch):
+    monkeypatch.setattr(planes, "DECIDED_ON", 64)
+    source = clips.write(tmp_path / "in.mp4", [pq(ROOM)], weights=BT2020, **PQ_TAGS)
+    (frame,) = clips.decode(convert("tonemap", source, "out.mp4", *QUICK))
+    assert abs((signal_of(frame) - hdrjax.tone_map(ROOM)).mean()) < 1.2 / 255
 
 
 def test_interlaced_video_loses_its_combs(convert, tmp_path):
