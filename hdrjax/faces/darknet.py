@@ -51,7 +51,7 @@ def _convolve(x: Features, layer: Section, weights: Convolution) -> Features:
         return sum(map(jnp.multiply, windows, kernel.reshape(size * size, -1)), jnp.asarray(bias))
     filtered = jax.lax.conv_general_dilated(
         x[None],
-        kernel,
+        jnp.asarray(kernel),
         (stride, stride),
         rim,
         dimension_numbers=("NHWC", "HWIO", "NHWC"),
@@ -110,7 +110,7 @@ def _run(
 
 def load(
     path: Path, layers: Sequence[Section], shape: tuple[int, int, int]
-) -> Callable[[Features], list[Features]]:
+) -> Callable[[Features | np.ndarray], list[Features]]:
     """A differentiable function from a picture of that shape, in [0, 1], to the raw heads."""
     for layer in layers:
         for name, neutral in UNSUPPORTED.items():

@@ -3,6 +3,7 @@
 import importlib
 import math
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -31,7 +32,8 @@ class Detector(NamedTuple):
     threshold: float | None = None
 
 
-class Thresholded(NamedTuple):
+@dataclass(frozen=True)
+class Thresholded:
     """A detecting function with a threshold. The benchmark stores all that `unfiltered` finds."""
 
     unfiltered: Detect
@@ -98,7 +100,7 @@ def load_detector(
 
     It gives the boxes whose score is at least `threshold`, by default its usual one.
 
-    >>> detect = load_detector("vj_alt", threshold=5).create()
+    >>> detect = hdrjax.faces.load_detector("vj_alt", threshold=5).create()
     >>> detect(np.zeros((48, 48), np.uint8)).boxes.shape
     (0, 4)
     """

@@ -48,10 +48,10 @@ def one_face(results: Results, stored: Stored) -> sheets.Picture:
     """The paper's Figure 2: the face that divides the operators most, through each of them."""
     panels = []
     if faces := _faces(results):
-        face = faces[results.found.mean(2).std(1).argmax()]
+        image, face = faces[results.found.mean(2).std(1).argmax()]
         for row, name in enumerate(results.operators):
             label = name.replace(RECONSTRUCTED, "8-bit + hdrjax")
-            panels.append((label, pages.unembed(stored.crop(*face, row))))
+            panels.append((label, pages.unembed(stored.crop(image, face, row))))
     return _sheet(panels, 7, "no faces")
 
 

@@ -125,10 +125,11 @@ def _of_operator(results: Results, row: int, columns: Columns) -> tables.TextTab
 def _by_brightness(results: Results) -> tables.TextTable:
     bands = results.by_brightness()
     head = [Cell(band, f"{faces} faces") for band, (faces, _) in bands.items()]
-    return [["Operator", *head]] + [
-        [name, *(_shaded(found[row].mean()) for _, found in bands.values())]
+    body = [
+        [Cell(name), *(_shaded(found[row].mean()) for _, found in bands.values())]
         for row, name in enumerate(results.operators)
     ]
+    return [[Cell("Operator"), *head], *body]
 
 
 def report(results: Results, stored: figures.Stored, notes: list[str]) -> Report:

@@ -32,7 +32,7 @@ def inspect(image: Float[np.ndarray, "height width *channels"]) -> Inspection:
     The range is the peak over the black level, which is the 0.1th percentile, so that a dead pixel
     does not set it. That is at least one count, or in floats the least value above 0.
 
-    >>> inspect(np.array([[0, 0], [40, 65535]])).dynamic_range
+    >>> hdrjax.faces.inspect(np.array([[0, 0], [40, 65535]])).dynamic_range
     65535
     """
     image = np.asarray(image, np.float32)

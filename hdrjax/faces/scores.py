@@ -97,7 +97,8 @@ def tally(hits: Int[np.ndarray, " boxes"], faces: int) -> Int[np.ndarray, " 4"]:
 def count(found: Detections, faces: Boxes, *, overlap: float = OVERLAP) -> Int[np.ndarray, " 4"]:
     """One image's TP, FP, FN and TN. A TN is an image with no face in which none is found.
 
-    >>> count(Detections([[0, 0, 10, 12], [50, 0, 9, 9]]), [[0, 0, 10, 10]]).tolist()
+    >>> found = hdrjax.faces.Detections([[0, 0, 10, 12], [50, 0, 9, 9]])
+    >>> hdrjax.faces.count(found, [[0, 0, 10, 10]]).tolist()
     [1, 1, 0, 0]
     """
     return tally(match(found, faces, overlap), len(faces))
@@ -111,7 +112,7 @@ def percent(part: Real[np.ndarray, "*runs"], whole: Real[np.ndarray, "*runs"]) -
 def accuracy(counts: Counts) -> Float[np.ndarray, "*runs"]:
     """The paper's (TP + TN) / (TP + FP + FN + TN), in percent, from counts on the last axis.
 
-    >>> float(accuracy([3, 1, 1, 0]))
+    >>> float(hdrjax.faces.accuracy([3, 1, 1, 0]))
     60.0
     """
     counts = np.asarray(counts)

@@ -44,7 +44,7 @@ def code_digest(*modules: str, without: Collection[str] = ()) -> str:
 
 def _constants(program: Any) -> Iterator[bytes]:
     for value in getattr(program, "consts", ()):
-        is_key = jax.dtypes.issubdtype(jax.typeof(value).dtype, jax.dtypes.prng_key)
+        is_key = jax.numpy.issubdtype(jax.typeof(value).dtype, jax.dtypes.prng_key)
         yield np.asarray(jax.random.key_data(value) if is_key else value).tobytes()
     for part in jax.tree.leaves([equation.params for equation in program.eqns]):
         if hasattr(part, "eqns"):
