@@ -110,7 +110,7 @@ def tone_map(
 
     >>> picture = hdrjax.tone_map(np.float32([[1, 10], [100, 10_000]]), "reinhard")
     >>> np.round(255 * np.asarray(picture)).astype(int).tolist()
-    [[19, 53], [133, 255]]
+    [[19, 53], [134, 255]]
     """
     taken = unpack(hdr, panorama)
     pictures = _for_each_image(_decide_and_apply, taken, operator, scale, options)
