@@ -122,6 +122,8 @@ def _picture(
 def for_detection(image: Source, *, saturation: Weight = 0.45) -> Rgb:
     """Even out the light and quieten the noise, as learned from face detectors.
 
+    It is for dark, noisy faces. On well-lit ones, plain curves do better.
+
     saturation: The power of the colour ratios.
     """
     light, scene = repaired(image.light())
