@@ -14,6 +14,7 @@ PARTS = {
     "tonemap": "bench_tonemap.py {hdr}",
     "tonemap_sizes": "bench_tonemap.py {hdr} --sizes",
     "merge": "bench_merge.py {panoramas}/val",
+    "panorama": "bench_panorama.py {sphere}",
     "video": "bench_video.py {clip}",
     "paper": "bench_paper.py",
     "training": "bench_training.py {panoramas}",
@@ -24,6 +25,7 @@ PARTS = {
 INPUTS = {
     "hdr": "any HDR file",
     "panoramas": "the folder of `hdrjax data`",
+    "sphere": "a sunny 360° photo",
     "clip": "any ordinary video",
     "faces": "a folder of HDR images with boxes",
     "mtcnn": "the folder of MTCNN's weights",

@@ -141,10 +141,10 @@ def _reconstruct(options: argparse.Namespace, suffix: str, photo: Any, **method:
     from hdrjax import api
     from hdrjax.files import screens
 
-    keywords = method | {"panorama": panoramas.CHOICES[options.panorama], "sun": options.sun}
+    method.update(panorama=panoramas.CHOICES[options.panorama], sun=options.sun)
     if not photo.projection:
-        return api.reconstruct(photo, **keywords), ""
-    decision = api.decide(photo, **keywords)
+        return api.reconstruct(photo, **method), ""
+    decision = api.decide(photo, **method)
     result = api.apply(photo, decision)
     is_cut = suffix in screens.SUFFIXES or (options.bits == 16 and suffix != ".exr")
     return result, "" if photo.is_hdr else panoramas.describe_sun(decision, is_cut=is_cut)

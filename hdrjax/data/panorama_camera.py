@@ -37,4 +37,4 @@ def photograph_panorama(
     leak = (draws.chance(BLEACH) & ~plain) * draws.uniform(0, 0.25)
     sensed += leak * jnp.clip(sensed - 1, 0, 8).mean(0)
     photo = jnp.clip(develop(draws, sensed, plain, camera.typical), 0, 1)
-    return Pair(*(jnp.moveaxis(planes, 0, -1) for planes in (photo, scene)), plain)
+    return Pair(jnp.moveaxis(photo, 0, -1), jnp.moveaxis(scene, 0, -1), plain)

@@ -57,7 +57,7 @@ def _lamps(light: Map) -> Lamps:
 def _shade(point: Float[Array, " 3"], normal: Directions, lamps: Lamps) -> Float[Array, " 3"]:
     """The light that a white matt surface gives back, where the balls may hide lamps."""
     seen = jax.nn.relu(sphere.cosines(lamps.direction, normal))
-    for centre in BALLS:
+    for centre in jnp.asarray(BALLS):
         along = sphere.cosines(lamps.direction, centre - point)
         miss = jnp.sqrt(jax.nn.relu(((centre - point) ** 2).sum() - along**2)) - 1
         seen *= jnp.where(along > 0, jnp.clip(0.5 + miss / (along * lamps.width + 0.02), 0, 1), 1)
@@ -90,7 +90,7 @@ def render_balls(light: Map) -> Map:
     point = jnp.where(inside > 0, jnp.where(is_glossy, BALLS[1], BALLS[0]) + normal, floor)
 
     lamps, shade_row = _lamps(light), jax.vmap(_shade, (0, 0, None))
-    lit = jax.lax.map(lambda row: shade_row(*row, lamps), (point, normal))
+    lit = jax.lax.map(lambda row: shade_row(row[0], row[1], lamps), (point, normal))
     mirrored = VARNISH + (1 - VARNISH) * (1 - facing) ** 5  # Schlick's approximation
     glossy = (1 - mirrored) * lit * np.float32(GLOSSY)
     glossy += mirrored * _reflection(light, ray + 2 * facing * normal)

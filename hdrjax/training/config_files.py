@@ -103,7 +103,7 @@ def read_config(source: PathLike, changes: Iterable[str] = ()) -> Config[Any]:
             table = _merged(_EARLIER.get((earlier, preset), {}), table)
         if version < FIRST_SPLIT_BY_SCENE:
             table = _merged({"data": {"split": "file"}}, table)
-        common = _read_table(presets["default"]) | {"method": {}}
+        common: dict[str, Any] = _read_table(presets["default"]) | {"method": {}}
         table = _merged(_merged(common, _read_table(presets[preset])), table) | {"stated": stated}
         config: Config[Any] = build(Config, table, "", method=METHODS[preset])
     return config

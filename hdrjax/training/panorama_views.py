@@ -114,13 +114,14 @@ def view_maker(
 
 def random_view(path: Path, rng: np.random.Generator) -> View:
     """Read a stored view, turned and perhaps mirrored."""
-    packed = dataset.mapped(path)
+    packed: Any = dataset.mapped(path)
     numbers, columns = packed[-1].ravel()[:7].astype(np.float32), packed.shape[1]
     shift, side = rng.integers(columns), rng.choice([-1, 1])
     grid = np.roll(packed[:-1, ::side], shift, 1).astype(np.float32)
-    truth, light, clipped, white, offset, texture = np.split(grid, CHANNELS, -1)
+    planes: list[Any] = np.split(grid, CHANNELS, -1)
+    truth, light, clipped, white, offset, texture = planes
     heading = (numbers[0] + 1j * side * numbers[1]) * np.exp(2j * np.pi * shift / columns)
-    direction = np.float32([heading.real, heading.imag, numbers[2]])
+    direction: Any = np.float32([heading.real, heading.imag, numbers[2]])
     cells = Cells(light, clipped, white, offset * np.float32([1, side]), texture, numbers[6])
     return View(cells, truth, direction / np.linalg.norm(direction), numbers[3:6])
 
@@ -133,7 +134,7 @@ def spliced_view(path: Path, rng: np.random.Generator, *, others: Sequence[Path]
     view = random_view(path, rng)
     if rng.random() >= SPLICED:
         return view
-    other, columns = random_view(others[rng.integers(len(others))], rng), view.light.shape[1]
+    other, columns = random_view(others[int(rng.integers(len(others)))], rng), view.light.shape[1]
     middle, reach = rng.uniform(-np.pi, np.pi), rng.uniform(*WEDGES) / 2
 
     def from_middle(longitude: Any) -> Any:
@@ -150,6 +151,8 @@ def spliced_view(path: Path, rng: np.random.Generator, *, others: Sequence[Path]
         light=scale * other.cells.light, clipped=scale * other.cells.clipped
     )
     in_wedge = (from_middle(sphere.longitudes(columns)) < reach)[:, None]
+    planes: list[Any]
+    light: Any
     *planes, light = (
         np.where(in_wedge, new, old)
         for new, old in zip(

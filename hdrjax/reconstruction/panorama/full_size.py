@@ -2,6 +2,7 @@
 
 import math
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Shaped
@@ -9,6 +10,7 @@ from jaxtyping import Array, Float, Shaped
 from hdrjax.colour.transfer import ResponseCurve, unit_range
 from hdrjax.core.cpu import settle
 from hdrjax.core.filters import stretch_rows, take
+from hdrjax.core.shapes import loop_start
 from hdrjax.core.sphere import Map
 from hdrjax.core.tiling import Place, Tiling
 from hdrjax.reconstruction.default.full_size import TILING
@@ -39,12 +41,12 @@ def _enlarge(grid: Map, turn: Array, shape: tuple[int, ...], place: Place) -> Ar
     turned = settle(left + (position - before)[:, None] * (right - left))
     wide = settle(turned.reshape(shape[1], rows + 2, -1).swapaxes(0, 1).reshape(rows + 2, -1))
     spacing = rows / place.height
-    return stretch_rows(wide, place.top + 1 / spacing, shape[0], spacing)
+    return stretch_rows(wide, jnp.asarray(place.top + 1 / spacing), shape[0], spacing)
 
 
 def _disc(centre: Float[Array, " 2"], radius: Array, shape: tuple[int, ...], place: Place) -> Array:
     """A tile of a round disc with a soft edge, whose mean over the sphere is 1."""
-    columns = np.arange(shape[1], dtype=np.int32).repeat(shape[2])
+    columns = jnp.arange(shape[1]).repeat(shape[2])
     latitude = np.pi * (0.5 - (place.top + jnp.arange(shape[0])[:, None] + 0.5) / place.height)
     longitude = 2 * np.pi * ((place.left + columns + 0.5) / place.width - 0.5)
     # The haversine formula, as float32 cannot tell the cosines of such small angles apart.
@@ -64,7 +66,7 @@ def _darkest(samples: Shaped[Array, "height samples"], channels: int) -> Array:
     count, reach = samples.shape[1], channels - 1
     padded, channel = (
         settle(jnp.pad(samples, [(0, 0), (reach, reach)])),
-        np.arange(count) % channels,
+        jnp.arange(count) % channels,
     )
     darkest = samples
     for shift in range(-reach, channels):
@@ -102,6 +104,18 @@ class LightDecision(Decision):
         return TILING
 
     def apply(self, tile: Photo, place: Place) -> Linear:
+        # Most tiles have neither the sun nor a clipped sample, and so take a third of the time.
+        sun_row = (0.5 - self.sun_place[0] / np.pi) * place.height - place.top
+        reach = self.sun_radius / np.pi * place.height + 2 + 4 * place.height / place.width
+        has_sun = abs(sun_row - len(tile) / 2) < len(tile) / 2 + reach
+        is_lit = has_sun | (255 * unit_range(tile.max()) > CLIPPED_CODES[0])
+        place = loop_start(place, tile)  # under `vmap`, all that a branch reads must vary alike
+        light: Array = jax.lax.cond(
+            is_lit, lambda: self._lit(tile, place), lambda: self.look_up(tile).astype(jnp.float32)
+        )
+        return light.reshape(tile.shape)
+
+    def _lit(self, tile: Photo, place: Place) -> Float[Array, "height samples"]:
         # Channels are folded into the rows, which lets a CPU vectorise.
         samples = tile.reshape(len(tile), -1)
         glow, lamps = (_enlarge(g, self.turn, tile.shape, place) for g in (self.glow, self.lamps))
@@ -110,4 +124,4 @@ class LightDecision(Decision):
         colour = settle(jnp.tile(self.sun * self.sun_colour, tile.shape[1]))
         sun = _disc(self.sun_place, self.sun_radius, tile.shape, place) * colour
         light += white * jnp.exp(math.log(2) * lamps) + sun
-        return light.astype(jnp.float32).reshape(tile.shape)
+        return light.astype(jnp.float32)
