@@ -178,6 +178,10 @@ def in_tiles(
     return shaped
 
 
+def _canvas_step(side: float) -> int:
+    return next((step for step in (SMALL_SIDE, SIDE) if side <= step), CANVAS_STEP)
+
+
 def on_canvas(function: Callable[..., Any], plane: Any, *shared: Tree) -> Any:
     """`function(plane, *shared, place=...)`, for a step that tiles cannot do, such as a solve.
 
@@ -186,7 +190,8 @@ def on_canvas(function: Callable[..., Any], plane: Any, *shared: Tree) -> Any:
     place = Place(0, 0, *plane.shape)
     if not is_on_host(plane, shared):
         return function(plane, *shared, place=place)
-    step = next((side for side in (SMALL_SIDE, SIDE) if plane.size <= side**2), CANVAS_STEP)
-    canvas = np.pad(plane, [(0, -size % step) for size in plane.shape], "edge")
+    # A thin strip is not widened to a whole step.
+    steps = [_canvas_step(min(size, plane.size**0.5)) for size in plane.shape]
+    canvas = np.pad(plane, [(0, spare) for spare in -np.array(plane.shape) % steps], "edge")
     result = _program(function)(canvas, *shared, place=place)
     return np.asarray(result)[: place.height, : place.width]

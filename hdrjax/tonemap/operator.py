@@ -89,14 +89,9 @@ class Operator:
         return self.apply(rgb, **self.decide(scene, **options))
 
 
-def local_operator(**fields: Any) -> Callable[[Callable[..., Rgb]], Operator]:
-    """Make an `Operator` of a function that needs the whole image."""
-    return functools.partial(Operator, **fields)
-
-
 def staged_operator(**fields: Any) -> Callable[[Callable[..., Rgb]], Operator]:
-    """The same, of a function that runs in stages."""
-    return local_operator(in_stages=True, **fields)
+    """Make an `Operator` of a local one, which runs in stages."""
+    return functools.partial(Operator, in_stages=True, **fields)
 
 
 def global_operator(

@@ -21,7 +21,8 @@ Field = tuple[Plane, Plane]
 """A value for each pixel's edge to the pixel below, and to the one on its right."""
 
 
-def _ahead(plane: Plane, axis: int) -> Plane:
+def ahead(plane: Plane, axis: int) -> Plane:
+    """Each pixel's next along an axis, or 0."""
     return jax.lax.pad(plane, 0.0, [(-1, 1, 0) if a == axis else (0, 0, 0) for a in range(2)])
 
 
@@ -38,7 +39,7 @@ def _inside(values: Plane, axis: int) -> Plane:
 
 def differences(plane: Plane) -> Field:
     """Forward differences."""
-    return _inside(_ahead(plane, 0) - plane, 0), _inside(_ahead(plane, 1) - plane, 1)
+    return _inside(ahead(plane, 0) - plane, 0), _inside(ahead(plane, 1) - plane, 1)
 
 
 def convergence(down: Plane, across: Plane) -> Plane:

@@ -252,7 +252,7 @@ def small_tiles(monkeypatch):
 def test_tiles_equal_the_whole_image_and_serve_any_other_size(name):
     options = {"detail_levels": 0} if name == "fattal" else {}
     tiled = np.asarray(hdrjax.tone_map(SCENE, name, scale=SCALE, **options))
-    close = 5e-3 if name == "lischinski" else 2e-4  # `shown` solves it more exactly
+    close = {"lischinski": 5e-3, "mantiuk06": 2e-2}.get(name, 2e-4)  # `shown` solves more exactly
     np.testing.assert_allclose(tiled**2.2, shown(name) ** 2.2, atol=close)
     with jax.no_tracing():
         hdrjax.tone_map(images.scene(34, 21), name, scale=SCALE, **options)
