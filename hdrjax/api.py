@@ -133,7 +133,7 @@ def decide(
     Example:
         >>> decision = hdrjax.decide(hdrjax.read_photo("docs/rocket.jpg"))
         >>> decision.curve.shape, decision.gain.shape
-        ((256,), (96, 96, 3))
+        ((256,), (128, 128, 3))
     """
     return _decided(*_arguments(photo, model, response, panorama), sun)
 
