@@ -59,10 +59,10 @@ def test_a_clipped_sky_is_no_border_even_inside_one():
         assert found.tolist() == [[11, 311], [13, 413]]
 
 
-@given(st.integers(3, 12), st.integers(0, 7))
+@given(st.integers(3, 20), st.integers(0, 7))
 def test_a_thin_white_frame_is_found_through_jpegs_ringing(width, cut):
-    grain = np.random.default_rng(cut).integers(0, 180, (120 - cut, 160, 1), np.uint8)
-    whole = as_jpeg(framed(grain.repeat(3, -1), [(width, width), (8, 8)], 255))
+    grain = np.random.default_rng(cut).integers(0, 180, (120 - cut, 160, 3), np.uint8)
+    whole = as_jpeg(framed(grain, [(width, width), (8, 8)], 255))
     assert find_picture(whole).tolist() == [[width, width + 120 - cut], [8, 168]]
 
 

@@ -18,8 +18,8 @@ FLAT = 1.5
 """The mean codes by which a border's outermost line may vary."""
 RINGING = 12
 """The codes by which JPEG makes a border vary next to the picture."""
-JPEG_BLOCK = 8
-"""A border thinner than this rings up to its outermost line."""
+JPEG_BLOCK = 16
+"""How many pixels that ringing reaches, where colour is stored at half the size."""
 LEAST_STEP, SUDDEN = 2.5, 4
 """A picture begins with a step of so many codes, plus so many times the variation before it.
 A clipped sky, unlike a border, fades out, or ends at another depth in each column."""
@@ -73,9 +73,10 @@ def find_picture(photo: AnyArray) -> Box:
 
     def depth(own: Edge, opposite: Edge, adjacent: tuple[Edge, Edge]) -> Any:
         # White sky runs into a white frame with no step, as night does into a black bar.
-        framed = (adjacent[0].border_depth + adjacent[1].border_depth > 0) | (own.code < DARK)
-        mirrors = framed & (xp.abs(own.code - opposite.code) <= RINGING)
-        borrowed = mirrors * xp.minimum(own.flat_depth, opposite.border_depth)
+        framed = adjacent[0].border_depth + adjacent[1].border_depth > 0
+        mirrors = (framed | (own.code < DARK)) & (xp.abs(own.code - opposite.code) <= RINGING)
+        reach = own.flat_depth + JPEG_BLOCK * (framed & (own.flat_depth > 0))
+        borrowed = mirrors * xp.minimum(reach, opposite.border_depth)
         return xp.where(own.border_depth > 0, own.border_depth, borrowed)
 
     spans = [
