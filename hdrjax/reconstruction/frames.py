@@ -32,7 +32,7 @@ WHITE, BLACK, GAMMA = 0.955, 8 / 255, 2.2
 """For thumbnails: the signals that count as clipped and as black, and the curve to light."""
 SPECK = 0.03
 """A smaller clipped share of a cell's surroundings comes and goes with noise."""
-NEW_SHARE = (0.5, 0.8)
+NEW_SHARE = (0.35, 0.65)
 """The change in clipping, over both shares together, between which an area comes to be new."""
 NEW_REACH = 4.0
 """In cells. A lamp whose outline is new is new this far inside too."""
