@@ -1,5 +1,7 @@
 """PSNR and SSIM after PU21, which encodes light so that equal steps are equally visible."""
 
+from collections.abc import Callable
+
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike
 
@@ -110,5 +112,5 @@ def pu21_ssim(test: ArrayLike, reference: ArrayLike) -> Scores:
     return each_pair(_pu21_ssim, test, reference)
 
 
-FORMULAS = {"pu21_psnr": _pu21_psnr, "pu21_ssim": _pu21_ssim}
+FORMULAS: dict[str, Callable[..., Scalar]] = {"pu21_psnr": _pu21_psnr, "pu21_ssim": _pu21_ssim}
 """As those of `fidelity`."""
