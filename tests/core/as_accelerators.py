@@ -14,7 +14,7 @@ from hdrjax import metrics, tonemap
 from hdrjax.core import batches, devices, programs
 
 HOST, *ACCELERATORS = jax.local_devices()
-SCENE = np.tile(images.scene(70, 90), (11, 9, 1))  # several tiles, and more than the model samples
+SCENE = np.tile(images.scene(70, 90), (12, 9, 1))  # several tiles, and more than the model samples
 PHOTO = images.to_codes(SCENE)
 NO_NETWORKS = hdrjax.load().replace(params={})  # which each device would compile
 reconstruct = partial(hdrjax.reconstruct, model=NO_NETWORKS)

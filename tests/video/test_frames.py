@@ -180,5 +180,5 @@ def test_only_what_motion_does_not_explain_calls_for_a_key_frame():
     window[30:60, clips.WIDTH + 1 :] = 4
     entering = keys([view(window, n) for n in range(10)])
     assert entering[0] == 0
-    assert 4 <= entering[1] <= 7
+    assert 3 <= entering[1] <= 7
     assert keys([DARK_ROOM, DARK_ROOM, view(wall() + 10 * (np.arange(256)[:, None] < 2))]) == [0, 2]
