@@ -10,7 +10,7 @@ import pytest
 import hdrjax
 from hdrjax import InputError
 from hdrjax.core import bootstrap
-from hdrjax.evaluation import Row, scoring
+from hdrjax.evaluation import Row, scoring, trial
 from hdrjax.evaluation.estimates import summarise
 from hdrjax.evaluation.predictions import find_predictions
 from hdrjax.evaluation.references import find_pairs
@@ -105,6 +105,7 @@ def test_a_stopped_run_resumes_and_only_changes_are_redone(scored, monkeypatch):
             raise KeyboardInterrupt
 
     monkeypatch.setattr(scoring, "keep", keep_until_killed)
+    monkeypatch.setattr(trial, "cores", lambda: 1)  # or two pairs could pass the count together
     with pytest.raises(KeyboardInterrupt):
         hdrjax.evaluate("data", out="out", **PEER)
     first = hdrjax.evaluate("data", out="out", **PEER)
