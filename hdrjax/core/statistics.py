@@ -19,6 +19,11 @@ NEARLY_EMPTY = 1e-6
 Mask = Bool[Array, "..."]
 
 
+def ramp(values: Array, ends: tuple[float, ...]) -> Array:
+    """A soft threshold: 0 at the first end, 1 at the second, and straight between."""
+    return jnp.clip((values - ends[0]) / (ends[1] - ends[0]), 0, 1)
+
+
 def power(base: Array, exponent: float | Array) -> Array:
     """`base**exponent` for a positive base, else 0. Its gradient is finite at 0 too."""
     positive = base > TINY

@@ -15,9 +15,8 @@ from jaxtyping import Array, Float
 from hdrjax.colour.transfer import ResponseCurve, unit_range
 from hdrjax.core import executor, motion, programs, shots
 from hdrjax.core.motion import Cells, Places, Thumbnail
-from hdrjax.core.statistics import power
+from hdrjax.core.statistics import power, ramp
 from hdrjax.reconstruction.default.full_size import GainDecision
-from hdrjax.reconstruction.default.samples import ramp
 from hdrjax.reconstruction.inputs import Input
 from hdrjax.reconstruction.model import Decision, Photo, apply_decision
 

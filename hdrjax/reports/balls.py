@@ -82,12 +82,13 @@ def render_balls(light: Map) -> Map:
     start = (0.7 - down)[:, None, None] * up + across[:, None] * np.float32([0, 1, 0])
     floor = start - ray * start[..., 2:] / ray[2]
     is_glossy = start[..., 1:2] > 0
-    offset = start - jnp.where(is_glossy, BALLS[1], BALLS[0])
+    centre = jnp.where(is_glossy, BALLS[1], BALLS[0])
+    offset = start - centre
     offset -= ray * sphere.cosines(offset, ray)[..., None]
     inside = 1 - (offset**2).sum(-1, keepdims=True)
     facing = jnp.sqrt(jax.nn.relu(inside))
     normal = jnp.where(inside > 0, offset - facing * ray, np.float32([0, 0, 1]))
-    point = jnp.where(inside > 0, jnp.where(is_glossy, BALLS[1], BALLS[0]) + normal, floor)
+    point = jnp.where(inside > 0, centre + normal, floor)
 
     lamps, shade_row = _lamps(light), jax.vmap(_shade, (0, 0, None))
     lit = jax.lax.map(lambda row: shade_row(row[0], row[1], lamps), (point, normal))

@@ -16,8 +16,8 @@ from hdrjax.core.errors import InputError
 from hdrjax.core.filters import block_mean
 from hdrjax.core.shapes import Scalar
 from hdrjax.core.sphere import Map
+from hdrjax.core.statistics import ramp
 from hdrjax.metrics.lighting import NORMALS, stops_apart
-from hdrjax.reconstruction.default.samples import ramp
 from hdrjax.reconstruction.panorama.cells import CELL, FEW
 from hdrjax.reconstruction.panorama.lights import Lights, interpret
 from hdrjax.reconstruction.panorama.settings import PanoramaMethod

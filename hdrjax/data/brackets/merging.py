@@ -12,6 +12,7 @@ from jaxtyping import Array, Float, Shaped
 from hdrjax.core import executor
 from hdrjax.core.cpu import settle
 from hdrjax.core.filters import take
+from hdrjax.core.statistics import ramp
 from hdrjax.core.tiling import Place, Tiling
 from hdrjax.data.brackets.alignment import Homography
 from hdrjax.data.brackets.calibration import Frame
@@ -105,7 +106,7 @@ def _entries(source: _Source, y: Array, x: Array, place: Place) -> tuple[list[Ar
 
 def _fade(values: Array, ends: tuple[float, float]) -> Array:
     """From 1 to nearly 0, so that some frame always counts."""
-    return jnp.clip((ends[1] - values) / (ends[1] - ends[0]), 1e-8, 1)
+    return jnp.maximum(ramp(values, ends[::-1]), 1e-8)
 
 
 @partial(jax.jit, static_argnames="view")

@@ -13,11 +13,12 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from hdrjax.colour.camera_curves import ANCHOR
 from hdrjax.colour.transfer import ResponseCurve, srgb_curve
 from hdrjax.core import programs
+from hdrjax.core.statistics import ramp
 from hdrjax.reconstruction import agents
 from hdrjax.reconstruction.default.borders import Box, find_picture
 from hdrjax.reconstruction.default.full_size import GainDecision
 from hdrjax.reconstruction.default.networks import Agent, HistogramNetwork, UNet
-from hdrjax.reconstruction.default.samples import Samples, as_samples, ramp, sample_grid
+from hdrjax.reconstruction.default.samples import Samples, as_samples, sample_grid
 from hdrjax.reconstruction.default.settings import DefaultMethod
 from hdrjax.reconstruction.default.thumbnail import (
     Cells,
@@ -57,7 +58,8 @@ def fade_to_srgb(curve: ResponseCurve, near: tuple[float, ...]) -> ResponseCurve
     return srgb * jnp.exp2(jnp.pad(kept * stops, (1, 0)))
 
 
-def _grey(curves: Curves) -> ResponseCurve:
+def grey_curve(curves: Curves) -> ResponseCurve:
+    """One curve as it is, or the mean of a curve for each channel."""
     return curves.reshape(256, -1).mean(1)
 
 
@@ -141,11 +143,11 @@ class DefaultModel(Model):
     def _episode(self, samples: Samples, curves: Curves) -> agents.Episode:
         if not self.steps:
             return agents.no_steps(jnp.zeros((self.method.thumbnail, self.method.thumbnail, 3)))
-        seen = observe(samples, _grey(curves), self.method)
+        seen = observe(samples, grey_curve(curves), self.method)
         return self.run_agents(seen, self.describe_surroundings(seen))
 
     def _decision(self, curves: Curves, state: Stops, picture: Any, channels: int) -> GainDecision:
-        grey, gain = _grey(curves), jnp.clip(state[..., :channels], 0, self.method.headroom)
+        grey, gain = grey_curve(curves), jnp.clip(state[..., :channels], 0, self.method.headroom)
         balance = None
         if curves.ndim == 2:
             own = curves if channels == 3 else grey[:, None]

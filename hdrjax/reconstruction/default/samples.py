@@ -10,6 +10,7 @@ from jaxtyping import Array, Float
 from hdrjax.colour.transfer import unit_range
 from hdrjax.core.cpu import settle
 from hdrjax.core.shapes import AnyArray
+from hdrjax.core.statistics import ramp
 from hdrjax.reconstruction.default.borders import Box
 
 Samples = Float[Array, "side side 3"]
@@ -46,11 +47,6 @@ def area_mean(
     bands = settle(jnp.asarray(sum(of(rows[:, n]) for n in range(block))))
     cells = bands.reshape(side, side, block, -1)
     return settle(jnp.asarray(sum(cells[:, :, n] for n in range(block))) / block**2)
-
-
-def ramp(values: Array, ends: tuple[float, ...]) -> Array:
-    """A soft threshold: 0 at the first end, 1 at the second, and straight between."""
-    return jnp.clip((values - ends[0]) / (ends[1] - ends[0]), 0, 1)
 
 
 def clipping(encoded: Float[Array, "*shape"], codes: tuple[int, ...]) -> Float[Array, "*shape"]:

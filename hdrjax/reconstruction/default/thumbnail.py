@@ -12,7 +12,8 @@ from jaxtyping import Array, Float
 from hdrjax.colour.transfer import ResponseCurve
 from hdrjax.core.cpu import settle
 from hdrjax.core.filters import block_mean, gaussian_stack, rescale
-from hdrjax.reconstruction.default.samples import Samples, area_mean, clipping, ramp
+from hdrjax.core.statistics import ramp
+from hdrjax.reconstruction.default.samples import Samples, area_mean, clipping
 from hdrjax.reconstruction.default.settings import DefaultMethod
 from hdrjax.reconstruction.histograms import apply_curve
 

@@ -13,7 +13,8 @@ from hdrjax.core import sphere
 from hdrjax.core.filters import block_mean
 from hdrjax.core.shapes import AnyArray
 from hdrjax.core.sphere import Map
-from hdrjax.reconstruction.default.samples import as_samples, clipping, ramp
+from hdrjax.core.statistics import ramp
+from hdrjax.reconstruction.default.samples import as_samples, clipping
 from hdrjax.reconstruction.histograms import apply_curve
 
 # Trained weights depend on these.

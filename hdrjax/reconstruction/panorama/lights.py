@@ -11,7 +11,7 @@ from hdrjax.colour.primaries import luminance
 from hdrjax.core import sphere
 from hdrjax.core.shapes import Scalar
 from hdrjax.core.sphere import Map
-from hdrjax.reconstruction.default.samples import ramp
+from hdrjax.core.statistics import ramp
 from hdrjax.reconstruction.panorama.cells import FEW, Cells, tint
 from hdrjax.reconstruction.panorama.network import Outputs
 

@@ -12,7 +12,7 @@ from hdrjax.colour.primaries import luminance
 from hdrjax.colour.transfer import srgb_curve
 from hdrjax.core import programs, sphere
 from hdrjax.reconstruction import agents
-from hdrjax.reconstruction.default.model import Curves, DefaultModel
+from hdrjax.reconstruction.default.model import Curves, DefaultModel, grey_curve
 from hdrjax.reconstruction.model import Model, Params, Photo
 from hdrjax.reconstruction.own_networks import call, initialise
 from hdrjax.reconstruction.panorama.cells import (
@@ -81,7 +81,7 @@ class PanoramaModel(Model):
         return srgb_curve() if known is None else known
 
     def _decision(self, pixels: Photo, turn: Any, curves: Curves) -> LightDecision:
-        is_grey, curve = pixels.shape[-1] == 1, curves.reshape(256, -1).mean(1)
+        is_grey, curve = pixels.shape[-1] == 1, grey_curve(curves)
         cells = summarise(pixels, curve)
         lights = self.find_lights(cells)
         rest = luminance(sphere.mean(lights.without_sun(cells)))
