@@ -13,6 +13,12 @@ from hdrjax.core.errors import InputError
 from hdrjax.files.disk import decoding
 
 
+def _is_no_late_write(record: logging.LogRecord) -> bool:
+    """Asyncio reports an abandoned write's error whenever its task is collected."""
+    message = record.getMessage()
+    return not ("exception was never retrieved" in message and "orbax" in message)
+
+
 @contextmanager
 def _unlogged_errors() -> Iterator[None]:
     """Orbax and its event loops log an error, with its traceback, before they raise it."""
@@ -30,7 +36,11 @@ def _unlogged_errors() -> Iterator[None]:
         logger.addFilter(is_milder)
     try:
         yield
-        # Not after an error: the writes that were under way then fail later, each with a traceback.
+    except BaseException:
+        # The writes that were under way fail later, each with a traceback, so the hook stays too.
+        logging.getLogger("asyncio").addFilter(_is_no_late_write)
+        raise
+    else:
         sys.unraisablehook = report
     finally:
         for logger in loggers:

@@ -3,6 +3,7 @@
 import errno
 import fcntl
 import json
+import logging
 import os
 import resource
 import shutil
@@ -179,6 +180,9 @@ def test_a_full_disk_is_one_line_and_loses_nothing(
     monkeypatch.setattr(Checkpoints, "save", save_with_no_room)
     with pytest.raises(hdrjax.InputError, match=r"step 8 was not saved.*make room"):
         hdrjax.train(tiny(), pairs, tmp_path)
+    for owner in ("orbax", "the user"):  # as asyncio says whenever an abandoned task is collected
+        logging.getLogger("asyncio").error("Task exception was never retrieved, of %s", owner)
+    assert ("of orbax" in caplog.text, "of the user" in caplog.text) == (False, True)
     assert "Traceback" not in capfd.readouterr().err + caplog.text
     assert Checkpoints(tmp_path / "checkpoints/histogram").step == 4
 
