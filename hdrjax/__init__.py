@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from hdrjax.training.config_files import read_config
     from hdrjax.training.virtual_camera import photograph
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "Image",
     "InputError",
