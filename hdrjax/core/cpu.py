@@ -138,8 +138,14 @@ def prepare_to_load(program: bytes) -> None:
         jax.jit(jnp.linalg.inv).lower(np.eye(2))
 
 
-def options_for_a_long_program(device: Any) -> dict[str, Any]:
-    """LLVM's last level of optimisation adds a third to compiling, for no gain on small arrays."""
-    level = "xla_backend_optimization_level"
-    is_free = device.platform == "cpu" and level not in os.environ.get("XLA_FLAGS", "")
-    return {level: 2} if is_free else {}
+def compiler_options(*, is_long: bool) -> dict[str, Any]:
+    """XLA's settings for a CPU, but for those that the user has given in XLA_FLAGS.
+
+    It would otherwise leave half of each AVX-512 register unused. In a long program on small
+    arrays, LLVM's last level of optimisation adds a third to compiling, for no gain.
+    """
+    options = {"xla_cpu_prefer_vector_width": 512}
+    if is_long:
+        options["xla_backend_optimization_level"] = 2
+    flags = os.environ.get("XLA_FLAGS", "")
+    return {name: value for name, value in options.items() if name not in flags}

@@ -21,7 +21,7 @@ import jax
 from jax.experimental import serialize_executable
 
 from hdrjax.core import devices
-from hdrjax.core.cpu import options_for_a_long_program, prepare_to_load
+from hdrjax.core.cpu import compiler_options, prepare_to_load
 
 T = TypeVar("T")
 
@@ -89,13 +89,26 @@ def _kind(leaf: Any, device: Any) -> Hashable | None:
     return kind.shape, kind.dtype.name, kind.weak_type, is_committed
 
 
+def _is_outermost() -> bool:
+    """Whether no transformation is in force. JAX refuses compiler options inside one."""
+    from jax.extend.core import get_opaque_trace_state  # slow to import, and commands do without
+
+    current = get_opaque_trace_state()
+    with jax.core.eval_context():
+        return bool(current == get_opaque_trace_state())
+
+
 class _Jitted:
     def __init__(
         self, function: Callable[..., Any], static_names: Sequence[str], is_long: bool
     ) -> None:
         functools.update_wrapper(self, function)
         self._function, self._static_names, self._is_long = function, static_names, is_long
+        self._options = compiler_options(is_long=is_long)
         self._plain = jax.jit(function, static_argnames=static_names)
+        self._for_cpu = jax.jit(
+            function, static_argnames=static_names, compiler_options=self._options
+        )
         self._programs: dict[Hashable, Callable[..., Any] | None] = {}
         self._loading = threading.RLock()
 
@@ -107,7 +120,7 @@ class _Jitted:
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         if _store is None:
-            return self._plain(*arguments, **keywords)
+            return self._through_jax(arguments, keywords)
         leaves, tree = jax.tree.flatten(self._as_tree(arguments, keywords))
         device = devices.available()[0]
         kinds = tuple(_kind(leaf, device) for leaf in leaves)
@@ -117,7 +130,11 @@ class _Jitted:
                 if (call := (tree, kinds, device)) not in self._programs:
                     self._programs[call] = self._find(_store, leaves, *call)
                 program = self._programs[call]
-        return program(*leaves) if program else self._plain(*arguments, **keywords)
+        return program(*leaves) if program else self._through_jax(arguments, keywords)
+
+    def _through_jax(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
+        takes_options = _is_outermost() and not devices.on_accelerator()
+        return (self._for_cpu if takes_options else self._plain)(*arguments, **keywords)
 
     @functools.cached_property
     def _parameters(self) -> list[str]:
@@ -159,7 +176,7 @@ class _Jitted:
         # What comes from JAX's cache loses its code when it is serialised again. With a name that
         # is new, nothing can come from there.
         program.__name__ = f"stored_{uuid.uuid4().hex}"
-        options = options_for_a_long_program(device) if self._is_long else None
+        options = None if devices.is_accelerator(device) else self._options
         compiled = jax.jit(program).lower(*leaves).compile(options)
         needed: dict[str, Any] = {}
         with suppress(pickle.PicklingError, NotImplementedError, ValueError):  # not on all backends
@@ -172,7 +189,7 @@ class _Jitted:
 def jit(
     function: Callable[..., T], *, static_argnames: str | Sequence[str] = (), is_long: bool = False
 ) -> Callable[..., T]:
-    """`jax.jit`, whose programs go to the store if there is one.
+    """`jax.jit`, whose programs are tuned for a CPU, and go to the store if there is one.
 
     Calls under a transformation or over a mesh, and those with a lambda or a closure among their
     static parts, are left to JAX. `is_long` is for many steps on small arrays, where compiling is

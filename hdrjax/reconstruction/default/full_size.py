@@ -58,4 +58,4 @@ class GainDecision(Decision):
         gain = _stretch_over(wide, down, place.top, height, place.height)
         samples = tile.reshape(height, -1)
         raised = jnp.exp(clipping(unit_range(samples), self.clipped_codes) * gain)
-        return (self.look_up(tile) * raised).astype(jnp.float32).reshape(tile.shape)
+        return settle((self.look_up(tile) * raised).astype(jnp.float32)).reshape(tile.shape)
