@@ -117,6 +117,12 @@ def aligned_empty(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     return spare[-spare.ctypes.data % CACHE_LINE :][:size].view(dtype).reshape(shape)
 
 
+def past_cache_line(pixels: np.ndarray) -> int:
+    """By how many pixels an image's start lies past a cache line's, or 0 if by no whole number."""
+    size = pixels.shape[-1] * pixels.itemsize
+    return int(np.argmax((pixels.ctypes.data - size * np.arange(CACHE_LINE)) % CACHE_LINE == 0))
+
+
 def return_free_memory() -> None:
     """With glibc, each thread's heap otherwise stays as large as it has ever been."""
     if trim := getattr(ctypes.pythonapi, "malloc_trim", None):

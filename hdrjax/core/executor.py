@@ -21,7 +21,7 @@ from jaxtyping import Array, Shaped
 
 from hdrjax.core import devices
 from hdrjax.core.batches import Tree, is_on_host, over_batch, run_whole
-from hdrjax.core.cpu import aligned_empty
+from hdrjax.core.cpu import CACHE_LINE, aligned_empty, past_cache_line
 from hdrjax.core.devices import on_this_device, over_devices, to_device
 from hdrjax.core.shapes import loop_start
 from hdrjax.core.statistics import SAMPLE
@@ -39,6 +39,8 @@ TILE_WORKERS = 3
 """Enough to overlap copying in, computing and copying out. XLA has threads of its own."""
 SMALL = 2**16
 """Images of up to so many pixels get a compilation of their own, with less padding."""
+ROW_TILE = 2**17
+"""Pixels in a tile of `map_pixels`. Twice as many outgrow the cache, and cost half as much more."""
 
 
 def _covering(tiling: Tiling, images: np.ndarray) -> Tiling:
@@ -155,9 +157,9 @@ def tile_pixels(images: Images) -> int:
 
 
 def _as_one_row(images: Images) -> tuple[np.ndarray, Tiling]:
-    """A row's tiles need no copying, and only the last is not full."""
+    """A row's tiles lie whole in memory. JAX does not copy those that start on a cache line."""
     row = np.reshape(images, (*images.shape[:-3], 1, -1, images.shape[-1]))
-    return row, Tiling((1, tile_pixels(images)))
+    return row, Tiling((1, min(tile_pixels(images), ROW_TILE)), shift=past_cache_line(row))
 
 
 def map_pixels(function: Callable[[Any, Tree], Array], images: Images, decision: Tree = ()) -> Any:
@@ -180,6 +182,7 @@ def summarise_tiles(
         return function(image, decision)[None]
     row, tiling = _as_one_row(image)
     tiling = _covering(tiling, row)
+    halo += -halo % CACHE_LINE  # or the tiles would start between two
     all_spans = tiling._replace(halo=halo).spans(*row.shape[:2])
 
     def summary(spans: tuple[Span, Span]) -> np.ndarray:

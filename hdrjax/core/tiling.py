@@ -50,6 +50,8 @@ class Tiling(NamedTuple):
     """Whether the left and the right edge join, as a panorama's do."""
     saves_memory: bool = False
     """Whether an array on a device is tiled too. By default it is one tile."""
+    shift: int = 0
+    """All tiles but the first begin so many columns early."""
 
     def covering(self, height: int, width: int) -> "Tiling":
         """The same, with one tile for an image of this size, and for those of like sizes."""
@@ -64,18 +66,19 @@ class Tiling(NamedTuple):
     def spans(self, height: int, width: int) -> list[tuple[Span, Span]]:
         """Each tile's rows and columns."""
 
-        def along(size: int, side: int, wraps: bool) -> list[Span]:
+        def along(size: int, side: int, wraps: bool, shift: int) -> list[Span]:
             if not wraps and (size == side or size + self.halo <= side):
                 return [Span(0, 0, size)]
             # An image that all but fills a tile leaves no room there for its mirrored halo.
             core, low = side - 2 * self.halo, -self.halo * wraps
             high = size if wraps or size < side else size - side
             return [
-                Span(min(max(start - self.halo, low), high), start, min(start + core, size))
-                for start in range(0, size, core)
+                Span(min(max(start - self.halo, low), high), max(start, 0), min(start + core, size))
+                for start in range(-shift, size, core)
             ]
 
-        rows, columns = along(height, self.shape[0], False), along(width, self.shape[1], self.wraps)
+        rows = along(height, self.shape[0], False, 0)
+        columns = along(width, self.shape[1], self.wraps, self.shift)
         return list(itertools.product(rows, columns))
 
     def cut(
