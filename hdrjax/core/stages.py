@@ -18,7 +18,7 @@ import numpy as np
 from hdrjax.core import devices, programs
 from hdrjax.core.batches import Tree, is_on_host, run_whole
 from hdrjax.core.cpu import aligned_empty
-from hdrjax.core.executor import TILE_WORKERS
+from hdrjax.core.executor import SMALL, TILE_WORKERS
 from hdrjax.core.tiling import Place
 
 T = TypeVar("T")
@@ -46,9 +46,19 @@ def run_in_stages(
     shared: tuple[Tree, ...] = (),
     **options: Any,
 ) -> T:
-    """`run_whole`, but on a CPU single NumPy images compile nothing for their size."""
-    if devices.on_accelerator() or images[0].ndim > 3 or not is_on_host(images, shared):
+    """`run_whole`, but on a CPU NumPy images compile nothing for their size.
+
+    A batch goes image by image, unless its images are small or there are several devices.
+    """
+    if devices.on_accelerator() or not is_on_host(images, shared):
         return run_whole(function, images, shared, **options)
+    if images[0].ndim > 3:
+        if devices.has_room_to_overlap() or np.prod(images[0].shape[-3:-1]) <= SMALL:
+            return run_whole(function, images, shared, **options)
+        each = [
+            run_in_stages(function, own, shared, **options) for own in zip(*images, strict=True)
+        ]
+        return jax.tree.map(lambda *results: np.stack(results), *each)
     with np.errstate(all="ignore"), jax.core.eval_context():  # as XLA does, pass NaN on in silence
         return function(*images, *shared, **options)
 
