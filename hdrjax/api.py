@@ -215,13 +215,18 @@ def reconstruct(
 
 
 def reconstruct_frames(
-    frames: Iterable[Any], *, model: Model | None = None, response: Response = "auto"
+    frames: Iterable[Any],
+    *,
+    model: Model | None = None,
+    response: Response = "auto",
+    panorama: bool | None = None,
+    sun: float | None = None,
 ) -> Iterator[Any]:
     """Turn a clip into scene-linear HDR frames that do not flicker. Each cut starts afresh.
 
     Args:
         frames: Any iterable of single photos that `reconstruct` takes. Only a few are held at once.
-        model: As for `reconstruct`, and so is `response`.
+        model: As for `reconstruct`, and so are `response`, `panorama` and `sun`.
 
     Returns:
         An iterator of as many frames, each of the kind that `reconstruct` gives.
@@ -232,17 +237,15 @@ def reconstruct_frames(
         [(427, 640, 3), (427, 640, 3)]
     """
     check_stream(frames)
+    check_sun(sun)
     model, response = _checked_model(model), checked_response(response)
 
-    def unpacked(frame: Any) -> tuple[Input, Response]:
-        kept = frame if isinstance(frame, Image) else kept_frame(frame)
-        return _arguments(kept, model, response, None)[::2]
-
     def stream() -> Iterator[Any]:
-        inputs = map(unpacked, frames)
-        for first, own in islice(inputs, 1):  # one camera took them all
-            rest = (taken for taken, _ in inputs)
-            yield from reconstruct_stream(chain([first], rest), partial(model.decide, response=own))
+        kept = (frame if isinstance(frame, Image) else kept_frame(frame) for frame in frames)
+        arguments = (_arguments(frame, model, response, panorama) for frame in kept)
+        for first, own_model, own_response in islice(arguments, 1):  # one camera took them all
+            decide = partial(_decided, model=own_model, response=own_response, sun=sun)
+            yield from reconstruct_stream(chain([first], (rest[0] for rest in arguments)), decide)
 
     return stream()
 

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
-from hdrjax.cli import batch, clips
+from hdrjax.cli import batch, clips, panoramas
 from hdrjax.colour.image import Image
 from hdrjax.core.errors import InputError
 from hdrjax.files.clip_settings import Settings
-from hdrjax.files.clips import DIGITS, Clip, read_sequence, write_sequence, written_frames
+from hdrjax.files.clips import DIGITS, Clip, Sphere, read_sequence, write_sequence, written_frames
 from hdrjax.files.disk import real, refuse_existing
+from hdrjax.files.metadata import without_projection
 
 _WRONG_WAY = {
     True: "is HDR already; `hdrjax tonemap` reads it",
@@ -23,7 +24,7 @@ _WRONG_WAY = {
 
 
 class Conversion(NamedTuple):
-    """All by which the two commands differ."""
+    """What differs between `reconstruct` and `tonemap`."""
 
     makes_hdr: bool
     frame_suffixes: frozenset[str]
@@ -57,6 +58,15 @@ def _opened(
     return open_video(path)
 
 
+def _as_chosen(clip: Clip, options: argparse.Namespace) -> Clip:
+    """The clip as a panorama, or as a flat one, if the user says so."""
+    if options.panorama == "no":
+        return clip._replace(images=map(without_projection, clip.images), sphere=None)
+    if options.panorama == "yes" and not clip.is_panorama:
+        return clip.on_sphere(Sphere())
+    return clip
+
+
 def _write_frames(
     images: Iterable[Image], clip: Clip, conversion: Conversion, options: argparse.Namespace
 ) -> Path:
@@ -86,13 +96,14 @@ def _write_video(frames: Iterable[Any], clip: Clip, settings: Settings) -> str:
 def execute(
     work: batch.Plan, conversion: Conversion, options: argparse.Namespace, **keywords: Any
 ) -> int:
-    """One clip keeps all cores busy, so they take turns. `keywords` are for `batch.execute`."""
+    """Convert clips one by one, as each keeps all cores busy. `keywords` go to `batch.execute`."""
     settings = {
         out: _settings(out, conversion, options) for job in work.jobs for out in job.targets
     }
 
     def convert(job: batch.Job) -> str:
-        with _opened(job.source, conversion, options) as clip:
+        with _opened(job.source, conversion, options) as opened:
+            clip = _as_chosen(opened, options)
             if clip.is_hdr is conversion.makes_hdr:
                 raise InputError(f"{job.source}: {_WRONG_WAY[conversion.makes_hdr]}")
             name, frames = clip.path.name, conversion.convert(clip)
@@ -102,6 +113,7 @@ def execute(
                 note = _write_video(frames, clip, settings[out]) or conversion.label
             else:
                 out, note = _write_frames(frames, clip, conversion, options), conversion.label
-        return f"{job.source} -> {out}" + (note and f" ({note})")
+        kind = panoramas.notice(options, "by its tag") if clip.is_panorama else ""
+        return f"{job.source} -> {out}" + (note and f" ({note})") + kind
 
     return batch.execute(work, convert, options, one_by_one=True, **keywords)

@@ -21,6 +21,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choice.add_argument(flag, dest="panorama", action="store_const", const=answer, help=meaning)
 
 
+def notice(options: argparse.Namespace, evidence: str) -> str:
+    """The line that says why an image or a clip is taken for a panorama."""
+    reason = "as told" if options.panorama == "yes" else f"{evidence}; see --no-panorama"
+    return f"\n  360° panorama: {reason}"
+
+
 def as_chosen(image: "Image", options: argparse.Namespace) -> tuple["Image", str]:
     """The image with its projection settled, and a line that says why if it is a panorama."""
     from hdrjax.colour.projection import recognised
@@ -28,11 +34,10 @@ def as_chosen(image: "Image", options: argparse.Namespace) -> tuple["Image", str
 
     if options.panorama == "no":
         return without_projection(image), ""
-    if options.panorama == "yes":
-        return image.replace(projection="equirectangular"), "\n  360° panorama: as told"
-    reason = "by its tag" if image.projection else "by its shape and edges"
-    image = image if image.projection else recognised(image)
-    return image, f"\n  360° panorama: {reason}; see --no-panorama" if image.projection else ""
+    if image.projection or options.panorama == "yes":
+        return image.replace(projection="equirectangular"), notice(options, "by its tag")
+    image = recognised(image)
+    return image, notice(options, "by its shape and edges") if image.projection else ""
 
 
 def describe_sun(decision: "Decision", *, is_cut: bool) -> str:

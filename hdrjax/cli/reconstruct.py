@@ -119,18 +119,26 @@ def _run_on_clips(options: argparse.Namespace) -> int:
     from hdrjax.files import formats, hdr
 
     work = clips.plan(options)
-    clips.refuse_options(options, ["preview", "panorama", "sun"], "photos")
+    clips.refuse_options(options, ["preview"], "photos")
     if clips.makes_frames(work):
         suffix = f".{options.format or FORMATS[0]}"
         hdr.check_output(suffix, bits=options.bits, headroom=options.headroom)
     else:
         clips.refuse_options(options, ["bits"], "an EXR or a TIFF")
+        clips.refuse_options(options, ["sun"], "photos and folders of frames")
     method, fingerprint = _method(options)
+
+    def convert(clip: clip_jobs.Clip) -> Any:
+        # No screen can show a sun's light, and its disc would only be a dot in the glow.
+        sun = 0 if clip.is_panorama and not clips.makes_frames(work) else options.sun
+        panorama = panoramas.CHOICES[options.panorama]
+        return api.reconstruct_frames(clip.images, panorama=panorama, sun=sun, **method)
+
     conversion = clip_jobs.Conversion(
         makes_hdr=True,
         frame_suffixes=formats.PHOTO_SUFFIXES,
         read_frame=_read_frame,
-        convert=lambda clip: api.reconstruct_frames(clip.images, **method),
+        convert=convert,
         write_frame=partial(_write, options),
     )
     return clip_jobs.execute(work, conversion, options, model=fingerprint)

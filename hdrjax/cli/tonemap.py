@@ -66,7 +66,7 @@ def _run_on_clips(options: argparse.Namespace, changes: dict[str, Any]) -> int:
     from hdrjax.tonemap.frames import tone_map_frames
     from hdrjax.tonemap.planes import tone_map_planes
 
-    clips.refuse_options(options, ["compare", "panorama"], "single images")
+    clips.refuse_options(options, ["compare"], "single images")
     clips.refuse_options(options, [] if options.sequence else ["layer"], "EXR files")
     work, operator, keywords = clips.plan(options), options.operator, {"scale": options.scale}
 

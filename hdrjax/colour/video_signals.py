@@ -22,13 +22,16 @@ from hdrjax.core.statistics import power
 HdrTransfer = Literal["pq", "hlg"]
 TOP = 2**16 - 1
 """Tables have an entry for each 16-bit code."""
+WHITE = 255 * 256
+"""The white of 16-bit R'G'B' in FFmpeg's conversions to and from Y'CbCr."""
+BT709_MATRIX = 1
 LUMA_WEIGHTS = {1: (0.2126, 0.0722), 5: (0.299, 0.114), 6: (0.299, 0.114), 9: (0.2627, 0.0593)}
 """Of red and of blue, for the usual matrices, by their numbers in ITU-T H.273."""
 NARROW_BLACK, NARROW_LUMA, NARROW_CHROMA = 16, 219, 224
 """At 8 bits: the code of black, and the codes that luma and chroma span."""
 _HLG_PEAK = bt2100.HLG_PEAK / bt2100.REFERENCE_WHITE
 Signal = list[UInt16[Any, "height width"]]
-"""Full-range R', G' and B' in BT.2020."""
+"""R', G' and B' in BT.2020, from 0 to `WHITE`."""
 Levels = Float[Any, " 2"]
 """The cd/m² of the brightest channel, at its most and on average (CTA-861.3)."""
 
@@ -68,10 +71,12 @@ def _code_table(transfer: HdrTransfer) -> Int[np.ndarray, " entries"]:
     """Its entries are evenly spaced in the fourth root of the light, as codes nearly are."""
     light = _light_table(transfer)
     codes = np.searchsorted(light, light[-1] * np.linspace(0, 1, TOP + 1) ** 4)
-    return codes.clip(max=TOP).astype(np.int32)  # a CPU fetches no narrower ones together
+    codes = np.round(codes.clip(max=TOP) * (WHITE / TOP))
+    return codes.astype(np.int32)  # a CPU cannot fetch several narrower values at once
 
 
 def _entry(share: Array) -> Array:
+    """The index into a table for a value from 0 to 1."""
     return (share.clip(0, 1) * TOP + 0.5).astype(jnp.int32)
 
 
@@ -94,7 +99,8 @@ def light_of(codes: list[Plane], coding: Coding) -> list[Plane]:
 
 
 def _with_look(light: Array, codes: Array, ratios: Array) -> Array:
-    """Channels are folded into the rows, which lets a CPU vectorise."""
+    """`rendition.with_look_of_base` for some rows of an image."""
+    # Channels are folded into the rows, which lets a CPU vectorise.
     index = codes.reshape(len(codes), -1).astype(jnp.int32)
     if ratios.shape[1] > 1:
         index = 3 * index + np.arange(index.shape[1]) % 3

@@ -1,17 +1,16 @@
 """Thumbnails of a clip's frames, and how the picture has moved between two of them."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.scipy.ndimage import map_coordinates
-from jaxtyping import Array, Float, Shaped
+from jaxtyping import Array, Bool, Float, Shaped
 
 from hdrjax.core import programs
 from hdrjax.core.cpu import settle
-from hdrjax.core.filters import gaussian_stack
+from hdrjax.core.filters import block_mean, gaussian_stack
 from hdrjax.core.shapes import AnyArray, Scalar
 
 SIDE = 96
@@ -33,6 +32,7 @@ STIFFNESS = 1e-3
 FARTHEST = SIDE // 4
 """The most cells that a picture is taken to move."""
 REFINEMENTS = 2
+"""Of the flow. Each moves a cell by one cell at most."""
 
 Cells = Float[Array, "side side"]
 Places = Float[Array, "2 rows columns"]
@@ -40,8 +40,12 @@ Places = Float[Array, "2 rows columns"]
 
 
 class Thumbnail(NamedTuple):
+    """What is known of a frame, on a grid of cells."""
+
     stops: Cells
-    is_lit: Array
+    """The base-2 logarithm of the light."""
+    is_lit: Bool[Array, "side side"]
+    """Whether the light is above the noise."""
     texture: Cells
     """Detail at one contrast, so that neither a fade nor a lamp changes much of it."""
     clipped: Cells
@@ -58,15 +62,14 @@ def cell_samples(frame: AnyArray, count: int) -> AnyArray:
     return frame
 
 
-def cell_means(samples: Shaped[Array, "_ _ *channels"], of: Callable[[Array], Array]) -> Cells:
-    """The mean of a function of `cell_samples`, over each cell and all channels."""
-    rows = samples.reshape(SIDE, len(samples) // SIDE, -1)
-    bands = settle(jnp.asarray(sum(of(row).astype(float) for row in jnp.unstack(rows, axis=1))))
-    cells = jnp.unstack(bands.reshape(SIDE, SIDE, -1), axis=-1)
-    return settle(jnp.asarray(sum(cells)) / (len(cells) * rows.shape[1]))
+def cell_means(samples: Shaped[Array, "_ _ *channels"]) -> Cells:
+    """The mean of `cell_samples`, or of a function of them, over each cell and all channels."""
+    means = block_mean(jnp.atleast_3d(samples).astype(float), len(samples) // SIDE)
+    return settle(means.mean(-1))
 
 
 def blur(cells: Cells, sigma: float) -> Cells:
+    """A Gaussian, with its sigma in cells."""
     return gaussian_stack(cells, (sigma,))[0]
 
 
@@ -84,15 +87,21 @@ def describe(light: Cells, *, black: float = 0, clipped: Cells | None = None) ->
 
 def middles(rows: int, columns: int) -> Float[np.ndarray, "2 rows columns"]:
     """Of the cells of any grid over a frame."""
-    return (np.indices((rows, columns), np.float32) + 0.5) / np.float32([rows, columns])[
-        :, None, None
-    ]
+    sides = np.float32([rows, columns])[:, None, None]
+    return (np.indices((rows, columns), np.float32) + 0.5) / sides
 
 
-def read(planes: Float[Array, "planes _ _"], places: Places) -> Float[Array, "planes rows columns"]:
-    """Interpolate planes that cover a frame. Beyond it, their edges go on."""
-    indices = list(places * np.float32(planes.shape[1:])[:, None, None] - 0.5)
-    return jax.vmap(lambda plane: map_coordinates(plane, indices, 1, mode="nearest"))(planes)
+def read(
+    planes: Float[Array, "planes _ _"], places: Places, *, wraps: bool = False
+) -> Float[Array, "planes rows columns"]:
+    """Interpolate planes that cover a frame. Beyond it their edges go on, or if it `wraps` as a
+    panorama does, the left and the right edge join.
+    """
+    _, height, width = planes.shape
+    rows, columns = places[0] * height - 0.5, places[1] * width - 0.5
+    if wraps:
+        planes, columns = jnp.dstack([planes, planes[..., :1]]), columns % width
+    return jax.vmap(lambda plane: map_coordinates(plane, [rows, columns], 1, "nearest"))(planes)
 
 
 def _shift(old: Cells, new: Cells) -> Float[Array, " 2"]:

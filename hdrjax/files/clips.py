@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from fractions import Fraction
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -24,15 +24,43 @@ DIGITS = 6
 """Of a written frame's number."""
 
 
+class Stamp(NamedTuple):
+    """What goes with one frame's picture."""
+
+    start: int
+    """In units of the clip's `time_base`, as is `duration`."""
+    duration: int
+    captions: bytes = b""
+    """Television's closed captions, as FFmpeg gives them."""
+
+
+class Sphere(NamedTuple):
+    """How a player lays frames on a sphere, as FFmpeg's `AVSphericalMapping` has it.
+
+    The defaults are those of a whole equirectangular panorama.
+    """
+
+    projection: int = 0
+    yaw: int = 0
+    pitch: int = 0
+    roll: int = 0
+    left: int = 0
+    top: int = 0
+    right: int = 0
+    bottom: int = 0
+    padding: int = 0
+
+
 class Clip(NamedTuple):
     """An open clip. Its frames can be drawn once, from `images` or from `planes`."""
 
     path: Path
     images: Iterator[Image]
     """Upright, and all of one size."""
-    times: Iterator[tuple[int, int]]
-    """The start and the duration of each frame that has been drawn, in `time_base` seconds."""
+    stamps: Iterator[Stamp]
+    """One for each frame that has been drawn."""
     time_base: Fraction
+    """In seconds."""
     rate: Fraction
     """The mean frames a second."""
     length: int | None
@@ -46,8 +74,20 @@ class Clip(NamedTuple):
     display_matrix: list[int] | None = None
     orientation: int = 1
     """What that matrix does, as EXIF would number it."""
-    has_captions: bool = False
-    """Whether its frames hold television's closed captions, which PyAV cannot write."""
+    sphere: Sphere | None = None
+    stereo_mode: int = 0
+    """Where each eye's picture lies, as Matroska numbers it; 0 if both see the same."""
+
+    @property
+    def is_panorama(self) -> bool:
+        """Whether each frame is one equirectangular picture of the whole sphere."""
+        return self.sphere is not None and not (self.sphere.projection or self.stereo_mode)
+
+    def on_sphere(self, sphere: Sphere | None) -> "Clip":
+        """The same clip with that tag, and with images that say whether they are panoramas."""
+        clip = self._replace(sphere=sphere)
+        projection = "equirectangular" if clip.is_panorama else None
+        return clip._replace(images=(image.replace(projection=projection) for image in self.images))
 
 
 def _name_and_number(path: Path) -> tuple[str, int] | None:
@@ -78,16 +118,19 @@ def read_sequence(
 ) -> Clip:
     """A folder of numbered frames as a clip."""
     paths = numbered_frames(folder, suffixes)
+    first = read(paths[0])
+    size, sphere = first.pixels.shape[:2], Sphere() if first.projection else None
 
-    def images() -> Iterator[Image]:
-        first = None
-        for path, image in zip(paths, in_threads(read, paths, _workers()), strict=True):
-            size = "{1} x {0}".format(*image.pixels.shape)
-            if size != (first := first or size):
-                raise InputError(f"{path}: is {size}, but the frames before it are {first}")
-            yield image
+    def read_later(path: Path) -> Image:
+        image = read(path)
+        if image.pixels.shape[:2] != size:
+            own, usual = ("{1} x {0}".format(*shape) for shape in (image.pixels.shape, size))
+            raise InputError(f"{path}: is {own}, but the frames before it are {usual}")
+        return image
 
-    return Clip(folder, images(), ((n, 1) for n in count()), 1 / rate, rate, len(paths))
+    images = chain([first], in_threads(read_later, paths[1:], _workers()))
+    stamps = (Stamp(number, 1) for number in count())
+    return Clip(folder, images, stamps, 1 / rate, rate, len(paths), sphere=sphere)
 
 
 def _workers() -> int:

@@ -12,13 +12,15 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from hdrjax.colour.transfer import ResponseCurve, unit_range
+from hdrjax.colour.transfer import unit_range
 from hdrjax.core import executor, motion, programs, shots
 from hdrjax.core.motion import Cells, Places, Thumbnail
 from hdrjax.core.statistics import power, ramp
 from hdrjax.reconstruction.default.full_size import GainDecision
 from hdrjax.reconstruction.inputs import Input
 from hdrjax.reconstruction.model import Decision, Photo, apply_decision
+from hdrjax.reconstruction.panorama import moving_sun
+from hdrjax.reconstruction.panorama.full_size import LightDecision
 
 KEY_INTERVAL = 12
 """The most frames from one key frame to the next."""
@@ -27,6 +29,7 @@ GAIN_RATE, CURVE_RATE = 0.15, 0.05
 CURVE_STEP = 0.005
 """The most stops that any code moves in a frame. A camera has one curve for all of a shot."""
 CELL_SAMPLES = 4
+"""The pixels along a side of each cell of a thumbnail."""
 WHITE, BLACK, GAMMA = 0.955, 8 / 255, 2.2
 """For thumbnails: the signals that count as clipped and as black, and the curve to light."""
 SPECK = 0.03
@@ -41,41 +44,54 @@ the second on average. They wait for a key frame until they are further in."""
 IN_PLACE: Any = motion.middles(motion.SIDE, motion.SIDE)
 """The sources of cells that have not moved."""
 Gain = Float[Array, "rows columns channels"]
+Gridded = GainDecision | LightDecision
+"""The decisions that have a `gain` on a grid, which covers their `picture`."""
 
 
 class Track(NamedTuple):
-    """What is kept of the latest key frame."""
+    """What is kept of the latest key frame. Both decisions have its places."""
 
-    decision: GainDecision
-    excess: Gain
-    """The stops by which the gain that is shown is still above that decision's."""
-    curve: ResponseCurve
-    """The one that is shown."""
+    wanted: Gridded
+    """What the networks made of it."""
+    shown: Gridded
+    """What is applied, on its way to `wanted`."""
     thumbnail: Thumbnail
 
 
 @programs.jit
 def _thumbnail(samples: Photo) -> Thumbnail:
-    signal = motion.cell_means(samples, unit_range).clip(0, 1)
-    clipped = motion.cell_means(samples, lambda codes: unit_range(codes) > WHITE)
-    return motion.describe(power(signal, GAMMA), black=BLACK**GAMMA, clipped=clipped)
+    signal = unit_range(samples)
+    light = power(motion.cell_means(signal).clip(0, 1), GAMMA)
+    return motion.describe(light, black=BLACK**GAMMA, clipped=motion.cell_means(signal > WHITE))
 
 
 def _thumbnail_of(taken: Input) -> Thumbnail:
     return _thumbnail(motion.cell_samples(taken.codes, CELL_SAMPLES))
 
 
-def _places_of(decision: GainDecision) -> Places:
+def _with_gain(decision: Gridded, gain: Gain) -> Gridded:
+    if isinstance(decision, GainDecision):
+        return decision.replace(gain=gain)
+    glow, lamps = jnp.split(gain, 2, -1)
+    return decision.replace(glow=glow, lamps=lamps)
+
+
+def _at_cells(planes: Array, decision: Gridded) -> tuple[Places, Array]:
+    """The places of a decision's cells, and the values there of planes that cover the frame."""
     start, stop = decision.picture.T[..., None, None]
-    return start + (stop - start) * motion.middles(*decision.gain.shape[:2])
+    places = start + (stop - start) * motion.middles(*decision.gain.shape[:2])
+    return places, motion.read(planes, places, wraps=isinstance(decision, LightDecision))
 
 
-def _shown_gain(track: Track, sources: Places, places: Places) -> Gain:
-    """The key frame's gain at `places` of a later frame."""
-    places += motion.read(sources - motion.middles(*sources.shape[1:]), places)
-    start, stop = track.decision.picture.T[..., None, None]
-    planes = jnp.moveaxis(track.decision.gain + track.excess, -1, 0)
-    return jnp.moveaxis(motion.read(planes, (places - start) / (stop - start)), 0, -1)
+def _moved(old: Gridded, sources: Places, onto: Gridded) -> Gridded:
+    """A key frame's decision as it lies in a later frame, on the grid of `onto`."""
+    flow, wraps = sources - IN_PLACE, isinstance(old, LightDecision)
+    places, shifts = _at_cells(flow, onto)
+    start, stop = old.picture.T[..., None, None]
+    within = (places + shifts - start) / (stop - start)
+    gain = jnp.moveaxis(motion.read(jnp.moveaxis(old.gain, -1, 0), within, wraps=wraps), 0, -1)
+    moved = _with_gain(onto, gain).replace(curve=old.curve)
+    return moving_sun.moved(moved, old, flow) if wraps else moved
 
 
 @programs.jit
@@ -94,50 +110,57 @@ def _compared(key: Thumbnail, now: Thumbnail) -> tuple[Places, Cells, Array]:
 
 @programs.jit
 def _rekeyed(
-    track: Track, decision: GainDecision, now: Thumbnail, sources: Places, novelty: Cells
+    track: Track, wanted: Gridded, now: Thumbnail, sources: Places, novelty: Cells
 ) -> Track:
-    places = _places_of(decision)
+    """The track of a new key frame. What is shown stays as it was, except where it is new."""
     novelty = jnp.clip(novelty + NEW_REACH * motion.blur(novelty, NEW_REACH), 0, 1)
-    kept = 1 - motion.read(novelty[None], places)[0, ..., None]
-    excess = kept * (_shown_gain(track, sources, places) - decision.gain)
-    return Track(decision, excess, track.curve, now)
+    shown, share = _moved(track.shown, sources, wanted), _at_cells(novelty[None], wanted)[1]
+    shown = _with_gain(shown, shown.gain + share[0, ..., None] * (wanted.gain - shown.gain))
+    if isinstance(shown, LightDecision):
+        shown = moving_sun.renewed(shown, wanted, novelty)
+    return Track(wanted, shown, now)
 
 
 @programs.jit
-def _advanced(track: Track, sources: Places) -> tuple[Track, GainDecision]:
-    """One frame later, and the decision for that frame."""
-    shown, wanted = track.curve, track.decision.curve
-    stops = abs(wanted - shown) / (np.log(2) * jnp.minimum(wanted, shown) + 1e-9)
-    curve = shown + jnp.minimum(CURVE_RATE, CURVE_STEP / (stops.max() + 1e-9)) * (wanted - shown)
-    track = track._replace(excess=(1 - GAIN_RATE) * track.excess, curve=curve)
-    gain = _shown_gain(track, sources, _places_of(track.decision))
-    return track, track.decision.replace(curve=curve, gain=gain)
+def _advanced(track: Track, sources: Places) -> tuple[Gridded, Gridded]:
+    """What is shown one frame later: in the key frame's places, and in those of that frame."""
+    wanted, shown, _ = track
+    change = wanted.curve - shown.curve
+    stops = abs(change) / (np.log(2) * jnp.minimum(wanted.curve, shown.curve) + 1e-9)
+    curve = shown.curve + jnp.minimum(CURVE_RATE, CURVE_STEP / (stops.max() + 1e-9)) * change
+    shown = _with_gain(shown, shown.gain + GAIN_RATE * (wanted.gain - shown.gain))
+    shown = shown.replace(curve=curve)
+    if isinstance(shown, LightDecision):
+        shown = moving_sun.drifted(shown, wanted, GAIN_RATE)
+    return shown, _moved(shown, sources, shown)
 
 
 def steady_decisions(
-    frames: Iterable[Input], decide: Callable[[Photo], Any]
+    frames: Iterable[Input], decide: Callable[[Input], Any]
 ) -> Iterator[tuple[Input, Decision]]:
-    """Each frame with its decision. Those of the paper's models have no gain, and stay apart."""
+    """Each frame with its decision. The paper's models have no gain, and decide on every frame."""
     track: Track | None = None
     age = 0
     for (frame, now), opening, is_passing in shots.follow(frames, _thumbnail_of):
         if opening:
-            first, track, age = decide(opening.frame.codes), None, 0
-            if isinstance(first, GainDecision):
-                track = Track(first, jnp.zeros_like(first.gain), first.curve, opening.thumbnail)
+            first, track, age = decide(opening.frame), None, 0
+            channels = opening.frame.codes.shape[-1]
+            if isinstance(first, Gridded):
+                track = Track(first, first, opening.thumbnail)
             if opening.frame is frame:
                 yield frame, first
                 continue
         if track is None:
-            yield frame, decide(frame.codes)
-        elif is_passing:
-            yield frame, decide(frame.codes).replace(curve=track.curve)
+            yield frame, decide(frame)
+        elif is_passing or frame.codes.shape[-1] != channels:  # a grey frame may be stored as grey
+            yield frame, decide(frame).replace(curve=track.shown.curve)
         else:
             sources, novelty, is_urgent = _compared(track.thumbnail, now)
             if (age := age + 1) >= KEY_INTERVAL or is_urgent:
-                track = _rekeyed(track, decide(frame.codes), now, sources, novelty)
+                track = _rekeyed(track, decide(frame), now, sources, novelty)
                 sources, age = IN_PLACE, 0
-            track, decision = _advanced(track, sources)
+            shown, decision = _advanced(track, sources)
+            track = track._replace(shown=shown)
             yield frame, decision
 
 
@@ -147,7 +170,7 @@ def _applied(decided: tuple[Input, Decision]) -> Any:
 
 
 def reconstruct_stream(
-    frames: Iterable[Input], decide: Callable[[Photo], Decision]
+    frames: Iterable[Input], decide: Callable[[Input], Decision]
 ) -> Iterator[Any]:
     """The light of each frame. The next is decided on while one is applied."""
     return executor.on_this_device(_applied, steady_decisions(frames, decide))

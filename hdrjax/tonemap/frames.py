@@ -1,7 +1,6 @@
 """Tone mapping of a stream of frames."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,23 +17,27 @@ from hdrjax.tonemap.decisions import Decision
 from hdrjax.tonemap.exposure import Pixels, own_light
 from hdrjax.tonemap.inputs import unpack
 from hdrjax.tonemap.mapping import Scale
-from hdrjax.tonemap.steadying import ToneCurve, held_to, steady_decisions
+from hdrjax.tonemap.steadying import CELL_SAMPLES, ToneCurve, held_to, steady_decisions
 
-CELL_SAMPLES = 2
 PROBE_STRIDE = 6
+"""Two decisions are compared on every so many of a frame's samples, each way."""
 
 
 class Frame(NamedTuple):
+    """A frame that is ready for an operator."""
+
     light: Any
     """Linear Rec.709, with an axis of channels."""
     samples: Any
+    """Those of its thumbnail."""
     finish: Callable[[Any], Any]
+    """From its picture to what the user gets."""
     white_luminance: float | None
     is_panorama: bool
 
 
-def _unpacked(frame: Any) -> Frame:
-    taken = unpack(frame if isinstance(frame, Image) else shots.kept_frame(frame))
+def _unpacked(frame: Any, panorama: bool | None) -> Frame:
+    taken = unpack(frame if isinstance(frame, Image) else shots.kept_frame(frame), panorama)
     light = with_channels(taken.light, "a frame")
     light = np.ascontiguousarray(light, np.float32) if isinstance(light, np.ndarray) else light
 
@@ -43,7 +46,8 @@ def _unpacked(frame: Any) -> Frame:
         if not isinstance(frame, Image):
             return taken.finish(picture)
         # Always in sRGB, since a clip cannot change its primaries as vivid colours come and go.
-        shown = Image(picture, alpha=frame.alpha, projection=frame.projection)
+        projection: Any = "equirectangular" if taken.is_panorama else None
+        shown = Image(picture, alpha=frame.alpha, projection=projection)
         return shown.replace(pixels=alpha.cleared(shown, shown.pixels), metadata=frame.metadata)
 
     samples = motion.cell_samples(light, CELL_SAMPLES)
@@ -52,7 +56,7 @@ def _unpacked(frame: Any) -> Frame:
 
 @programs.jit
 def _thumbnail(samples: Pixels) -> Thumbnail:
-    return motion.describe(motion.cell_means(own_light(samples), lambda light: light))
+    return motion.describe(motion.cell_means(own_light(samples)))
 
 
 def _applied(decided: tuple[Step[Frame], Decision]) -> Any:
@@ -61,18 +65,18 @@ def _applied(decided: tuple[Step[Frame], Decision]) -> Any:
 
 
 def _applied_and_held(decided: Iterable[tuple[Step[Frame], Decision]]) -> Iterator[Any]:
-    for step, decision in decided:
-        if step.opening:
-            (frame, thumbnail), curve = step.opening, ToneCurve.unknown()
-            level, picture = thumbnail.level, decisions.apply(frame.light, decision)
-            curve, _ = held_to(curve, frame.light, picture, level)
-        if not (step.opening and step.opening.frame is step.seen.frame):
-            frame = step.seen.frame
-            later, picture = held_to(
-                curve, frame.light, decisions.apply(frame.light, decision), level
-            )
-            curve = curve if step.is_passing else later
-        yield frame.finish(picture)
+    """A local operator's pictures, each held to the tone curve of those before it in its shot."""
+    for (seen, opening, is_passing), decision in decided:
+        light = seen.frame.light
+        picture = decisions.apply(light, decision)
+        if opening:
+            level, first = opening.thumbnail.level, opening.frame.light
+            shown = picture if first is light else decisions.apply(first, decision)
+            curve, _ = held_to(ToneCurve.unknown(), first, shown, level)
+        if opening is not seen:
+            later, picture = held_to(curve, light, picture, level)
+            curve = curve if is_passing else later
+        yield seen.frame.finish(picture)
 
 
 def tone_map_frames(
@@ -91,6 +95,11 @@ def tone_map_frames(
 
     Returns:
         An iterator of as many pictures. An `Image` gives an `Image` in sRGB.
+
+    Example:
+        >>> hdr = np.float32([[1, 10], [100, 10_000]])
+        >>> [picture.shape for picture in hdrjax.tone_map_frames([hdr, 2 * hdr], "reinhard")]
+        [(2, 2), (2, 2)]
     """
     shots.check_stream(frames)
     record, bound = find(operator)
@@ -98,11 +107,12 @@ def tone_map_frames(
 
     def decide(frame: Frame) -> Decision:
         own = scale_to_use(scale, frame.white_luminance)
-        wraps = frame.is_panorama if panorama is None else panorama
+        wraps = frame.is_panorama
         return mapping.decide(frame.light, operator, scale=own, panorama=wraps, **options)
 
-    steps = shots.follow(map(_unpacked, frames), lambda frame: _thumbnail(frame.samples))
+    unpacked = (_unpacked(frame, panorama) for frame in frames)
+    steps = shots.follow(unpacked, lambda frame: _thumbnail(frame.samples))
     decided = steady_decisions(steps, decide, lambda x: x.samples[::PROBE_STRIDE, ::PROBE_STRIDE])
-    return (partial(executor.on_this_device, _applied) if record.decide else _applied_and_held)(
-        decided
-    )
+    if record.decide is None:
+        return _applied_and_held(decided)
+    return executor.on_this_device(_applied, decided)

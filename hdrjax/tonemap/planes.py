@@ -1,7 +1,7 @@
 """A global operator on video's own planes, from HDR's 10 bits to an ordinary clip's 8.
 
-The operator becomes look-up tables. Four pixels share one colour in such a clip, so their mean is
-looked up. Each pixel's luma then differs from that mean's as it would on the curve for greys.
+In such a clip each block of four pixels has one colour, so the operator is applied to the block's
+mean. Each pixel's luma then differs from that of the mean as it would if the block were grey.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,45 +13,49 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from hdrjax.colour import cubes
 from hdrjax.colour.bt2100 import REFERENCE_WHITE
 from hdrjax.colour.image import scale_to_use
 from hdrjax.colour.primaries import mix
-from hdrjax.colour.video_signals import Coding, Planes, light_of, to_ycbcr
+from hdrjax.colour.video_signals import (
+    BT709_MATRIX,
+    NARROW_BLACK,
+    NARROW_LUMA,
+    Coding,
+    Planes,
+    light_of,
+    to_ycbcr,
+)
 from hdrjax.core import executor, motion, programs, shots
 from hdrjax.core.cpu import band_by_band, settle
 from hdrjax.core.filters import take
 from hdrjax.core.motion import Thumbnail
 from hdrjax.core.shapes import Plane
+from hdrjax.core.shots import Step
 from hdrjax.tonemap import mapping
 from hdrjax.tonemap.catalogue import Choice, find
 from hdrjax.tonemap.decisions import Decision, show
 from hdrjax.tonemap.exposure import Pixels
 from hdrjax.tonemap.mapping import Scale
-from hdrjax.tonemap.steadying import steady_decisions
+from hdrjax.tonemap.steadying import CELL_SAMPLES, steady_decisions
 
-REC709_MATRIX = 1
 CODES, NEUTRAL = 1024, 512.0
 """Of 10 bits: how many there are, and the chroma of grey."""
 BLACK = 0.005 / REFERENCE_WHITE
 """The darkest light that an HDR screen shows."""
-DECIDED_ON = executor.SMALL
+DECIDED_ON = 2**16
 """The most pixels from which an operator takes its statistics."""
 PROBED = 2**10
 """The most pixels on which two decisions are compared."""
-CUBE_INTERVAL = 6
-"""Colours are tabulated once in so many frames, in which they adapt by a code at most. Greys are
-tabulated for each."""
 
 
-def _greys(luma: Plane, coding: Coding) -> list[Plane]:
-    return light_of([luma, *[jnp.full_like(luma, NEUTRAL)] * 2], coding)
+def _as_grey(luma: Plane) -> list[Plane]:
+    return [luma, *[jnp.full_like(luma, NEUTRAL)] * 2]
 
 
 @partial(programs.jit, static_argnames="coding")
 def _thumbnail(samples: Array, coding: Coding) -> Thumbnail:
-    luma = motion.cell_means(samples, lambda codes: codes)
-    return motion.describe(_greys(luma, coding)[1], black=BLACK)
+    _, green, _ = light_of(_as_grey(motion.cell_means(samples)), coding)
+    return motion.describe(green, black=BLACK)
 
 
 @partial(programs.jit, static_argnames="coding")
@@ -59,45 +63,39 @@ def _light(codes: list[Array], coding: Coding) -> Pixels:
     return jnp.stack(light_of([plane.astype(jnp.float32) for plane in codes], coding), -1)
 
 
-def _reduced(planes: Planes, coding: Coding, most: int) -> np.ndarray:
-    """The light of an even grid of pixels."""
+def _sampled_light(planes: Planes, coding: Coding, most: int) -> np.ndarray:
+    """The light of an even grid of about `most` pixels."""
     step = int(np.ceil(np.sqrt(planes.luma.size / most)))
     rows, columns = (np.arange(0, side, step) // 2 for side in planes.luma.shape)
     chroma = [plane[rows].take(columns, 1) for plane in planes[1:]]
     return np.asarray(_light([planes.luma[::step, ::step], *chroma], coding))
 
 
-def _shown_codes(decision: Decision, light: Sequence[Plane]) -> list[Plane]:
-    picture = settle(show(settle(jnp.stack(light, -1)), decision))
-    matrix, black = to_ycbcr(REC709_MATRIX, 8)
-    codes = mix(matrix, jnp.unstack(picture, axis=-1))
-    return [plane + zero for plane, zero in zip(codes, black, strict=True)]
-
-
-@programs.jit
-def _cube(decision: Decision) -> cubes.Cube:
-    return cubes.cube_of(partial(_shown_codes, decision))
-
-
-@programs.jit
-def _curve(decision: Decision) -> cubes.Curve:
-    return cubes.curve_of(partial(_shown_codes, decision))
+def _shown_codes(codes: list[Plane], coding: Coding, decision: Decision) -> list[Plane]:
+    """From the Y', Cb and Cr of HDR to those of its picture, not yet rounded."""
+    # Mapping over pixels keeps each channel in a plane of its own, which lets a CPU vectorise.
+    each_pixel = jax.vmap(lambda rgb: show(rgb[None, None], decision)[0, 0], 1, 1)
+    picture = settle(each_pixel(settle(jnp.stack(light_of(codes, coding)).reshape(3, -1))))
+    matrix, black = to_ycbcr(BT709_MATRIX, 8)
+    shown = mix(matrix, list(picture.reshape(3, *codes[0].shape)))
+    return [plane + zero for plane, zero in zip(shown, black, strict=True)]
 
 
 @partial(programs.jit, static_argnames="coding")
-def _mapped(planes: Planes, curve: cubes.Curve, cube: cubes.Cube, *, coding: Coding) -> Planes:
+def _mapped(planes: Planes, decision: Decision, coding: Coding) -> Planes:
     rows, columns = planes.blue.shape
-    look_up = partial(cubes.look_up, curve, cube)
-    greys = settle(look_up(_greys(jnp.arange(4 * CODES)[None] / 4, coding))[0][0])
+    shown = partial(_shown_codes, coding=coding, decision=decision)
+    # The picture's luma for each sum that the lumas of a grey block can have.
+    greys = settle(shown(_as_grey(jnp.arange(4 * CODES)[None] / 4))[0][0])
 
     def of_rows(band: Sequence[Array]) -> list[Array]:
         pairs, blue, red = band[0].astype(jnp.int32) & (CODES - 1), *band[1:]
         both = (pairs[:, 0] + pairs[:, 1]).reshape(-1, columns, 2)
         sums = settle(both[..., 0] + both[..., 1])
-        codes = [sums / 4, blue.astype(jnp.float32), red.astype(jnp.float32)]
-        luma, *chroma = look_up(light_of(codes, coding))
-        tint = settle(jnp.repeat(settle(luma - take(greys, sums)), 2, axis=1))
-        luma = (take(greys, 4 * pairs) + tint[:, None]).clip(16, 235)
+        luma, *chroma = shown([sums / 4, blue.astype(jnp.float32), red.astype(jnp.float32)])
+        over_grey = settle(jnp.repeat(settle(luma - take(greys, sums)), 2, axis=1))
+        luma = take(greys, 4 * pairs) + over_grey[:, None]
+        luma = luma.clip(NARROW_BLACK, NARROW_BLACK + NARROW_LUMA)
         return [(plane + 0.5).astype(jnp.uint8) for plane in (luma, *chroma)]
 
     luma, *chroma = band_by_band(of_rows, [planes.luma.reshape(rows, 2, -1), *planes[1:]])
@@ -112,18 +110,17 @@ def tone_map_planes(
     # Contrasts between neighbours depend on the pixels' size, so they need the whole frame.
     needs_neighbours = find(operator)[0].surroundings is not None
 
+    def thumbnail(planes: Planes) -> Thumbnail:
+        return _thumbnail(motion.cell_samples(planes.luma, CELL_SAMPLES), coding)
+
     def decide(planes: Planes) -> Decision:
-        light = _reduced(planes, coding, planes.luma.size if needs_neighbours else DECIDED_ON)
+        light = _sampled_light(planes, coding, planes.luma.size if needs_neighbours else DECIDED_ON)
         return mapping.decide(light, operator, scale=scale, **options)
 
-    def tabulated() -> Iterator[tuple[Planes, cubes.Curve, cubes.Cube]]:
-        steps = shots.follow(frames, lambda x: _thumbnail(motion.cell_samples(x.luma, 2), coding))
-        probe = partial(_reduced, coding=coding, most=PROBED)
-        for number, (step, decision) in enumerate(steady_decisions(steps, decide, probe)):
-            if step.opening or number % CUBE_INTERVAL == 0:
-                cube = _cube(decision)
-            yield step.seen.frame, _curve(decision), cube
+    def mapped(decided: tuple[Step[Planes], Decision]) -> Planes:
+        step, decision = decided
+        return Planes._make(jax.device_get(_mapped(step.seen.frame, decision, coding)))
 
-    return executor.on_this_device(
-        lambda frame: jax.device_get(_mapped(*frame, coding=coding)), tabulated()
-    )
+    probe = partial(_sampled_light, coding=coding, most=PROBED)
+    decided = steady_decisions(shots.follow(frames, thumbnail), decide, probe)
+    return executor.on_this_device(mapped, decided)

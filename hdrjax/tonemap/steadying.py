@@ -17,6 +17,8 @@ from hdrjax.tonemap.decisions import Decision, show
 from hdrjax.tonemap.exposure import Pixels, own_light
 
 F = TypeVar("F")
+CELL_SAMPLES = 2
+"""The pixels along a side of each cell of a thumbnail."""
 KEY_INTERVAL = 16
 """An operator decides once in so many frames."""
 RATE = 0.04
@@ -29,12 +31,18 @@ NODE_REACH = 2.0
 """In nodes. Corrections are smoothed over this sigma, so that they draw no contours."""
 RARE = 1e-4
 """A level of light that covers less of the frame than this is corrected by less."""
+BARELY_SEEN = RARE / 10
+"""Under this share, a level's own look is too noisy to remember, and its neighbours' stands in."""
 DARK = 0.02
 """Added to both sides of a ratio of displayed values."""
 
 
 def _between(old: Decision, new: Decision, share: float) -> Decision:
-    """Single positive values are exposures and levels, which move evenly in stops."""
+    """A share of the way from one decision to another.
+
+    Single positive values are exposures and levels, which move evenly in stops. A panorama stays
+    cut open where it was, or the picture would jump.
+    """
 
     def mixed(a: Any, b: Any) -> Any:
         if b.dtype.kind != "f":
@@ -43,11 +51,12 @@ def _between(old: Decision, new: Decision, share: float) -> Decision:
         stepped = a * (float(b) / float(a)) ** share if is_level else a + share * (b - a)
         return np.asarray(stepped, b.dtype)
 
-    return jax.tree.map(mixed, old, new)
+    return jax.tree.map(mixed, old, new).replace(cut=old.cut)
 
 
 @programs.jit
 def _difference(probe: Pixels, first: Decision, second: Decision) -> Scalar:
+    """How far two decisions' pictures of a few pixels are apart, on average."""
     return abs(show(probe, first) - show(probe, second)).mean()
 
 
@@ -78,6 +87,7 @@ class ToneCurve(NamedTuple):
 
     @classmethod
     def unknown(cls) -> "ToneCurve":
+        """The curve before any frame has been seen."""
         return cls(*jnp.zeros((2, NODES)))
 
 
@@ -88,6 +98,8 @@ def held_to(
     """Correct a local operator's picture, so that each level of light looks nearly as it did.
 
     Such an operator has no decision to filter, and most stretch the picture between its extremes.
+    `before` is how the levels looked, and `level` is the shot's, in stops. Gives the curve for the
+    next frame too.
     """
     nodes: Plane = (jnp.log2(own_light(light) + 1e-36) - level) / NODE_STOPS + NODES / 2
     values = sample(own_light(picture))
@@ -103,7 +115,7 @@ def held_to(
     is_known = total / (total + RARE)
     ratios = jnp.exp(logs / (total + RARE))
     # What is remembered is the wanted curve, since smoothing it again in each frame would erode it.
-    trust = is_known * weights / (weights + RARE / 10)
+    trust = is_known * weights / (weights + BARELY_SEEN)
     shown = trust * wanted + (1 - trust) * ((own + DARK) * ratios - DARK)
     corrected = (picture + DARK) * interpolate(ratios, nodes)[..., None] - DARK
     return ToneCurve(shown, share), corrected.clip(0, 1)

@@ -115,6 +115,15 @@ def test_a_videos_planes_are_tone_mapped_as_its_pixels_would_be(convert, tmp_pat
     assert abs(error).mean() < 1.2 / 255
 
 
+def test_colours_at_the_edge_of_the_gamut_get_the_operator_itself(convert, tmp_path):
+    vivid = chart([4, 0.02, 0.005], [0.01, 0.6, 0.002], [0.004, 0.03, 2], [0.3, 0.2, 0.001])
+    scene = np.where(np.arange(clips.HEIGHT)[:, None, None] < 24, ROOM, vivid)
+    source = clips.write(tmp_path / "in.mp4", [pq(scene)], weights=BT2020, **PQ_TAGS)
+    (frame,) = clips.decode(convert("tonemap", source, "out.mp4", *QUICK))
+    wanted = hdrjax.tone_map(np.float32(light_of(clips.decode(source)[0])), scale=203)
+    np.testing.assert_allclose(bands(signal_of(frame)), bands(wanted), atol=3 / 255)
+
+
 def test_the_default_operator_sees_a_large_frames_fine_contrasts(convert, tmp_path, monkeypatch):
     monkeypatch.setattr(planes, "DECIDED_ON", 64)
     source = clips.write(tmp_path / "in.mp4", [pq(ROOM)], weights=BT2020, **PQ_TAGS)

@@ -169,8 +169,8 @@ def test_only_what_motion_does_not_explain_calls_for_a_key_frame():
         photos, seen = images.to_codes(np.stack(scenes)), []
         decision = hdrjax.decide(photos[0])
 
-        def decide(photo):
-            seen.append(np.flatnonzero((photos == photo).all((1, 2, 3)))[0])
+        def decide(frame):
+            seen.append(np.flatnonzero((photos == frame.codes).all((1, 2, 3)))[0])
             return decision
 
         list(steady_decisions(map(unpack, photos), decide))

@@ -9,15 +9,17 @@ import pytest
 from clips import MILLISECOND, chart, signal_of
 
 from hdrjax.files.clip_settings import Settings
+from hdrjax.files.clips import Sphere, Stamp
 from hdrjax.files.video.reading import open_video
 from hdrjax.files.video.writing import write_video
 
 GREY = [chart(0.5)[:64, :64]] * 3
 
 
-def copy(source, name):
+def copy(source, name, codec=None, **changes):
+    settings = Settings(source.with_name(name), chosen_codec=codec, crf=4, speed="fastest")
     with open_video(source) as clip:
-        write_video(clip.images, clip, Settings(source.with_name(name), crf=4, speed="fastest"))
+        write_video(clip.images, clip._replace(**changes), settings)
     return source.with_name(name)
 
 
@@ -60,6 +62,36 @@ def test_subtitles_that_overlap_keep_their_times_in_mp4(tmp_path):
         lines = [(p, x) for p in file.demux(subtitles=0) if p.size for x in p.decode()]
         said = [(round(float(p.pts * p.time_base), 3), x.dialogue.decode()) for p, x in lines]
     assert said == [(0, "Café"), (0.02, "Café\nHello"), (0.04, "Café"), (0.09, "Bye")]
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.mp4", "h264"), ("a.mkv", "hevc"), ("a.webm", "av1")]
+)
+def test_each_frame_keeps_its_closed_captions(tmp_path, name, codec):
+    said = [b"\xfc\x94\x20", b"", b"\xfcHi\xfa\0\0" * 10, b"\xfe\0\0\0\0\1", b"\xfc\x94\x2f"]
+    stamps = iter(Stamp(640 * n, 640, captions) for n, captions in enumerate(said))
+    source = copy(clips.write(tmp_path / "in.mp4", GREY[:1] * 5), "cc.mp4", stamps=stamps)
+    frames = clips.decode(copy(source, name, codec))
+    assert [bytes(frame.side_data.get("A53_CC", b"")) for frame in frames] == said
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "sphere", "stereo_mode"),
+    [
+        ("a.mp4", "hevc", Sphere(), 0),
+        ("a.mov", "h264", Sphere(), 0),
+        ("a.webm", "av1", Sphere(2, left=2**30, right=2**30), 1),
+        ("a.mkv", "hevc", Sphere(1, yaw=90 << 16, pitch=-5 << 16, padding=2), 3),
+        ("a.mkv", "h264", None, 11),
+    ],
+)
+def test_the_tags_for_a_sphere_and_for_two_eyes_survive(tmp_path, name, codec, sphere, stereo_mode):
+    flat = clips.write(tmp_path / "in.mp4", GREY)
+    out = copy(copy(flat, "tagged.mkv", sphere=sphere, stereo_mode=stereo_mode), name, codec)
+    assert times_of(out) == pytest.approx([0, 0.04, 0.08])
+    with open_video(out) as clip:
+        assert (clip.sphere, clip.stereo_mode, clip.rate) == (sphere, stereo_mode, 25)
+        assert bool(next(clip.images).projection) == (stereo_mode == 0)
 
 
 @pytest.mark.skipif(not hasattr(av.VideoFrame, "chroma_location"), reason="needs PyAV 19")

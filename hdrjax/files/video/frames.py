@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, groupby
 from typing import Any
 
 import av
@@ -14,9 +14,10 @@ from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 from hdrjax.colour import h273
 from hdrjax.colour.encodings import Encoding
 from hdrjax.colour.image import Image
+from hdrjax.colour.video_signals import BT709_MATRIX, WHITE
 from hdrjax.files.formats import split_alpha, upright
 
-BT709, UNSPECIFIED, BT601, RGB = 1, 2, 6, 0
+RGB, UNSPECIFIED, RESERVED, BT601 = 0, 2, 3, 6
 """Code points of ITU-T H.273."""
 LEFT = 1
 """Where encoders say that chroma lies: on the first of its two columns."""
@@ -24,26 +25,26 @@ CAMERA_CURVES = (1, 6, 11, 12, 14, 15)
 """These name BT.709's camera curve, which no screen undoes. Browsers show such codes as sRGB."""
 STANDARD_DEFINITION = (576, 1024)
 """The most rows and columns of a clip whose matrix, if it is not stated, is BT.601's."""
-ACCURATE = Interpolation.BILINEAR | Interpolation.FULL_CHR_H_INT | Interpolation.ACCURATE_RND
-ACCURATE |= Interpolation.FULL_CHR_H_INP
-DEEP_WHITE = 255 * 256
-"""In FFmpeg's conversions to and from Y'CbCr, the white of 16-bit RGB."""
+ACCURATE = Interpolation.BILINEAR | Interpolation.ACCURATE_RND
+ACCURATE |= Interpolation.FULL_CHR_H_INT | Interpolation.FULL_CHR_H_INP
+"""By default FFmpeg rounds coarsely, and repeats chroma instead of interpolating it."""
 _this_thread = threading.local()
 
 
 def encoding_of(frame: av.VideoFrame) -> Encoding:
+    """The primaries and the curve of a frame's codes."""
     transfer = UNSPECIFIED if frame.color_trc in CAMERA_CURVES else frame.color_trc
     return h273.encoding_of(frame.color_primaries, transfer)
 
 
 def matrix_of(frame: av.VideoFrame) -> int:
     """The one that is stated, or else the one that players assume."""
-    if frame.format.is_rgb or frame.colorspace not in (RGB, UNSPECIFIED, 3):
+    if frame.format.is_rgb or frame.colorspace not in (RGB, UNSPECIFIED, RESERVED):
         return frame.colorspace
     if frame.color_primaries == h273.BT2020 or encoding_of(frame).is_hdr:
         return h273.BT2020
     is_small = np.all(np.less_equal(sorted((frame.height, frame.width)), STANDARD_DEFINITION))
-    return BT601 if is_small else BT709
+    return BT601 if is_small else BT709_MATRIX
 
 
 def converted(frame: av.VideoFrame, pixel_format: str, **options: Any) -> av.VideoFrame:
@@ -52,19 +53,28 @@ def converted(frame: av.VideoFrame, pixel_format: str, **options: Any) -> av.Vid
     return kept.reformat(frame, format=pixel_format, interpolation=ACCURATE, threads=1, **options)
 
 
-def deinterlaced(frames: Iterable[av.VideoFrame], first: av.VideoFrame) -> Iterator[av.VideoFrame]:
-    """A frame for each. The outputs are progressive, so no player would do this later."""
+def _deinterlaced(first: av.VideoFrame, rest: Iterable[av.VideoFrame]) -> Iterator[av.VideoFrame]:
     graph = av.filter.Graph()
     source = graph.add_buffer(None, first.width, first.height, first.format, None, first.time_base)
-    fields = graph.add("bwdif", "mode=send_frame:deint=interlaced")
+    fields = graph.add("bwdif", "mode=send_frame")
     graph.link_nodes(source, fields, graph.add("buffersink")).configure()
-    for frame in chain(frames, [None]):
+    for frame in chain([first], rest, [None]):
         graph.push(frame)
         with suppress(av.BlockingIOError, av.EOFError):
             while True:
                 whole: Any = graph.pull()
                 whole.colorspace, whole.color_range = first.colorspace, first.color_range
                 yield whole
+
+
+def progressive(frames: Iterable[av.VideoFrame]) -> Iterator[av.VideoFrame]:
+    """As many frames, with no fields. The outputs are progressive, so no player would do it later.
+
+    A broadcast may change its size, or whether it is interlaced, from one programme to the next.
+    """
+    runs = groupby(frames, lambda x: (x.interlaced_frame, x.width, x.height, x.format.name))
+    for (is_interlaced, *_), run in runs:
+        yield from _deinterlaced(next(run), run) if is_interlaced else run
 
 
 def arrays_of(frame: av.VideoFrame) -> list[np.ndarray]:
@@ -88,8 +98,8 @@ def frame_of(planes: Sequence[Any], pixel_format: str) -> av.VideoFrame:
 
 
 def from_rgb(planes: Sequence[Any], *, is_hdr: bool) -> av.VideoFrame:
-    """16-bit R', G' and B' as narrow-range 4:2:0: 10 bits in BT.2020, or else 8 in BT.709."""
-    red, green, blue = (plane - (plane >> 8) for plane in planes)  # to DEEP_WHITE
+    """R', G' and B' up to `WHITE` as narrow-range 4:2:0: 10 bits in BT.2020, or 8 in BT.709."""
+    red, green, blue = planes
     rgb = frame_of([green, blue, red], "gbrp16le")
     if hasattr(rgb, "chroma_location"):  # from PyAV 19 on
         rgb.chroma_location = LEFT
@@ -105,7 +115,7 @@ def image_of(frame: av.VideoFrame, size: tuple[int, int], orientation: int) -> I
     """Full-range RGB of a given height and width, so that video's white is the largest code."""
     components = frame.format.components
     has_alpha, is_deep = any(each.is_alpha for each in components), components[0].bits > 8
-    # Its conversions straight to packed samples are slow at 8 bits, and wrong at 16.
+    # FFmpeg's conversions straight to packed samples are slow at 8 bits, and wrong at 16.
     pixel_format = ("gbrap" if has_alpha else "gbrp") + ("16le" if is_deep else "")
     frame.colorspace = matrix_of(frame)
     rgb = converted(frame, pixel_format, height=size[0], width=size[1])
@@ -113,7 +123,7 @@ def image_of(frame: av.VideoFrame, size: tuple[int, int], orientation: int) -> I
         green, blue, red, *cover = arrays_of(rgb)
         planes = [red, green, blue]
         if not frame.format.is_rgb:
-            planes = [x + (x >> 8) for x in (np.minimum(plane, DEEP_WHITE) for plane in planes)]
+            planes = [x + (x >> 8) for x in (np.minimum(plane, WHITE) for plane in planes)]
         samples = np.dstack([*planes, *cover])
     else:
         samples = converted(rgb, "rgba" if has_alpha else "rgb24").to_ndarray()

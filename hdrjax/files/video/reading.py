@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from fractions import Fraction
 from itertools import chain
@@ -15,32 +15,34 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from hdrjax.colour.encodings import is_named
-from hdrjax.colour.video_signals import LUMA_WEIGHTS, Coding, HdrTransfer, Planes
+from hdrjax.colour.video_signals import LUMA_WEIGHTS, Coding, Planes
 from hdrjax.core.errors import InputError
-from hdrjax.files.clips import Clip
+from hdrjax.files.clips import Clip, Stamp
 from hdrjax.files.disk import blaming
 from hdrjax.files.formats import check_size, recognise
-from hdrjax.files.video import frames
+from hdrjax.files.video import frames, spheres
 
 T = TypeVar("T")
 CONTAINERS = "mov,matroska,avi,mpegts,mpeg,asf,flv,ogg,mxf,yuv4mpegpipe"
 """FFmpeg's other formats include playlists, which would have it open other files and addresses."""
 STATE_THEIR_LENGTH = ("mov", "matroska")
+"""FFmpeg only estimates the length of the others."""
 SLACK = 0.1
-"""The seconds, beyond one frame, by which a sound file's packets may end before it says."""
+"""The seconds, beyond one frame, by which a whole file's packets may end before its stated end."""
 SEGMENT = re.compile(rb"(?s)\x1a\x45\xdf\xa3.*?\x18\x53\x80\x67\x01(\x00.{6})")
 """Matroska's signature, and later the size of all that follows, unless it was written live."""
 USUAL_RATE = 25
 """The frames a second of a file that states none."""
 
 
-def as_fraction(ratio: Any) -> Fraction | None:
+def _as_fraction(ratio: Any) -> Fraction | None:
     """PyAV has two types for ratios, and two ways to say that one is unknown."""
     return Fraction(ratio.numerator, ratio.denominator) if ratio else None
 
 
 @contextmanager
 def _damage(path: Path) -> Iterator[None]:
+    """Turn FFmpeg's errors into a line that names the file."""
     with blaming(path):
         try:
             yield
@@ -98,71 +100,91 @@ def _decoded(
 
 
 def _orientation(matrix: list[int] | None) -> int:
+    """From a display matrix to EXIF's number for the nearest quarter turn and mirror."""
     a, b, _, c, d, *_ = matrix or (1, 0, 0, 0, 1)
     is_turned = abs(b) > abs(a)
     across, down = (c, b) if is_turned else (a, d)
     return 4 * is_turned + [[1, 2], [4, 3]][down < 0][across < 0]
 
 
-def _read(path: Path, container: InputContainer, stack: ExitStack) -> Clip:
+def _stamped(
+    decoded: Iterable[av.VideoFrame], stamps: deque[Stamp], period: int, avi_start: int | None
+) -> Iterator[av.VideoFrame]:
+    """The same frames, with a stamp noted for each. One with no usable time follows the last.
+
+    An AVI file has times of decoding only, which count from `avi_start`.
+    """
+    last = None
+    for frame in decoded:
+        start = frame.pts if avi_start is None else frame.dts and frame.dts - avi_start
+        if start is None or (last and start <= last.start):
+            start = last.start + last.duration if last else 0
+        last = Stamp(start, frame.duration or period, bytes(frame.side_data.get("A53_CC", b"")))
+        stamps.append(last)
+        yield frame
+
+
+def _coding_of(frame: av.VideoFrame) -> Coding | None:
+    """That of HDR which can be read as `Planes`."""
+    encoding, matrix = frames.encoding_of(frame), frames.matrix_of(frame)
+    is_even = frame.height % 2 == frame.width % 2 == 0
+    if not (encoding.is_hdr and is_even and matrix in LUMA_WEIGHTS) or frame.format.is_rgb:
+        return None
+    return Coding(encoding.primaries, "pq" if is_named(encoding.transfer, "pq") else "hlg", matrix)
+
+
+def first_video(container: InputContainer) -> av.VideoStream:
+    """The track that is converted. A cover picture does not count."""
     pictures = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
     if not pictures or pictures[0].codec_context is None:
         raise InputError("has no video that can be decoded")
+    return pictures[0]
+
+
+def _read(path: Path, container: InputContainer, stack: ExitStack) -> Clip:
+    video = first_video(container)
     if (stored := path.stat().st_size) < (promised := _promised_bytes(path, container)):
         raise InputError(f"is cut short: it has {stored:,} bytes of {promised:,}")
-    video, decoder = pictures[0], pictures[0].codec_context
-    decoder.thread_type, decoder.options = "AUTO", {"err_detect": "explode"}
-    rate = as_fraction(video.average_rate or video.guessed_rate) or Fraction(USUAL_RATE)
-    time_base = as_fraction(video.time_base) or 1 / rate
+    video.codec_context.thread_type = "AUTO"
+    video.codec_context.options = {"err_detect": "explode"}
+    rate = _as_fraction(video.average_rate or video.guessed_rate) or Fraction(USUAL_RATE)
+    time_base = _as_fraction(video.time_base) or 1 / rate
     decoded = _decoded(container, video, float(1 / rate))
     if (first := next(decoded, None)) is None:
         raise InputError("has no frames")
     check_size(*(size := (first.height, first.width)))
-    encoding, matrix = frames.encoding_of(first), frames.matrix_of(first)
-    if first.side_data.get("DOVI_METADATA") is not None and not encoding.is_hdr:
+    is_hdr, coding = frames.encoding_of(first).is_hdr, _coding_of(first)
+    if first.side_data.get("DOVI_METADATA") is not None and not is_hdr:
         raise InputError("is Dolby Vision with no HDR10 or HLG picture, which cannot be read")
     turn: Any = first.side_data.get("DISPLAYMATRIX")
     display_matrix = None if turn is None else np.frombuffer(turn, np.int32).tolist()
     orientation = _orientation(display_matrix)
-    times: deque[tuple[int, int]] = deque()
-
-    def timed() -> Iterator[av.VideoFrame]:
-        start, duration, period = None, 0, max(round(1 / (rate * time_base)), 1)
-        for frame in chain([first], decoded):
-            stamp = frame.pts
-            if container.format.name == "avi":  # it has times of decoding only
-                stamp = frame.dts and frame.dts - (first.dts or 0)
-            is_sound = stamp is not None and (start is None or stamp > start)
-            start = stamp if is_sound else (start or 0) + duration
-            times.append((start or 0, duration := frame.duration or period))
-            yield frame
+    stamps: deque[Stamp] = deque()
 
     def each(convert: Callable[[av.VideoFrame], T]) -> Generator[T, None, None]:
-        whole = frames.deinterlaced(timed(), first) if first.interlaced_frame else timed()
+        period = max(round(1 / (rate * time_base)), 1)
+        avi_start = (first.dts or 0) if container.format.name == "avi" else None
+        stamped = _stamped(chain([first], decoded), stamps, period, avi_start)
         with _damage(path):
-            yield from map(convert, whole)
+            yield from map(convert, frames.progressive(stamped))
 
     images = stack.enter_context(closing(each(lambda x: frames.image_of(x, size, orientation))))
     planes = stack.enter_context(closing(each(lambda x: Planes(*frames.planes_of(x, size)))))
-
-    transfer: HdrTransfer = "pq" if is_named(encoding.transfer, "pq") else "hlg"
-    is_usual = encoding.is_hdr and matrix in LUMA_WEIGHTS and not first.format.is_rgb
-    is_usual = is_usual and size[0] % 2 == size[1] % 2 == 0
     return Clip(
         path,
         images,
-        iter(times.popleft, None),
+        iter(stamps.popleft, None),
         time_base,
         rate,
-        video.frames or round((container.duration or 0) / av.time_base * rate) or None,
-        encoding.is_hdr,
-        planes if is_usual else None,
-        Coding(encoding.primaries, transfer, matrix) if is_usual else None,
-        as_fraction(video.sample_aspect_ratio),
-        display_matrix,
-        orientation,
-        has_captions=first.side_data.get("A53_CC") is not None,
-    )
+        length=video.frames or round((container.duration or 0) / av.time_base * rate) or None,
+        is_hdr=is_hdr,
+        planes=coding and planes,
+        coding=coding,
+        pixel_aspect=_as_fraction(video.sample_aspect_ratio),
+        display_matrix=display_matrix,
+        orientation=orientation,
+        stereo_mode=spheres.stereo_mode_of(first),
+    ).on_sphere(spheres.sphere_of(first))
 
 
 @contextmanager

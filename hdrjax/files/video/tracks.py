@@ -5,6 +5,7 @@ import math
 import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,19 +13,24 @@ import av
 from av.container import InputContainer, OutputContainer
 
 from hdrjax.core.errors import InputError
+from hdrjax.files.video.reading import first_video
 
 Convert = Callable[[Any], Iterable[Any]]
 """From one of a track's packets to those that are written. The last is empty."""
 TEXT_CODECS = {"mp4": "mov_text", "mov": "mov_text", "matroska": "ass", "webm": "webvtt"}
+"""What subtitles are converted to, by container."""
+LONGEST_TEXT = 2**16 - 1
+"""In bytes, of one subtitle in MP4."""
 SAMPLE_RATE, BITS_A_CHANNEL = 48_000, 128_000
 """Of sound that the new file cannot hold as it is."""
 UNPLAYABLE_IN_MP4 = ("pcm", "vorbis", "mp2")
 """FFmpeg writes these there, but browsers and phones stay silent."""
-_OF_THE_OLD_FILE = "encoder|.*brand|minor_version|duration|bps|number_of_|_statistics"
+_OF_THE_OLD_FILE = "encoder|.*brand|minor_version|duration|bps|number_of_|_statistics|vendor|stereo"
+"""How the names of tags begin that would be untrue of the new file."""
 _LOCATION = ".*(location|gps|xyz)"
 
 
-def kept_tags(tags: Mapping[str, str], *, keep_location: bool) -> dict[str, str]:
+def _kept_tags(tags: Mapping[str, str], *, keep_location: bool) -> dict[str, str]:
     dropped = _OF_THE_OLD_FILE if keep_location else f"{_OF_THE_OLD_FILE}|{_LOCATION}"
     return {name: text for name, text in tags.items() if not re.match(dropped, name.lower())}
 
@@ -47,10 +53,8 @@ def _copied(stream: Any, output: OutputContainer) -> tuple[Any, Convert]:
 
 
 def _encoded_sound(stream: Any, output: OutputContainer) -> tuple[Any, Convert]:
-    codec, channels = (
-        "libopus" if output.format.name == "webm" else "aac",
-        stream.codec_context.channels,
-    )
+    codec = "libopus" if output.format.name == "webm" else "aac"
+    channels = stream.codec_context.channels
     target: Any = output.add_stream(codec, SAMPLE_RATE)
     target.codec_context.layout = f"{channels}c"
     target.codec_context.bit_rate = BITS_A_CHANNEL * channels
@@ -66,9 +70,8 @@ def _joined(lines: list[Any], start: int, stop: int) -> Any:
     """MP4's timed text is a length, the words, and any styles, which joining would misplace."""
     content, *others = (bytes(line) for line in lines)
     if others:
-        words = b"\n".join(x[2 : 2 + int.from_bytes(x[:2])] for x in (content, *others))[
-            : 2**16 - 1
-        ]
+        texts = (line[2 : 2 + int.from_bytes(line[:2])] for line in (content, *others))
+        words = b"\n".join(texts)[:LONGEST_TEXT]
         content = len(words).to_bytes(2) + words
     packet = av.Packet(content)
     packet.pts, packet.dts, packet.duration = start, start, stop - start
@@ -114,31 +117,31 @@ def _encoded_text(stream: Any, output: OutputContainer) -> tuple[Any, Convert]:
 
 
 class Tracks:
-    """All but the video. What the new file cannot hold as it is, is converted."""
+    """All but the pictures. What the new file cannot hold as it is, is converted."""
 
     def __init__(
         self, path: Path, source: InputContainer, output: OutputContainer, *, keep_location: bool
     ) -> None:
         self._output, self._targets = output, {}
-        output.metadata.update(kept_tags(source.metadata, keep_location=keep_location))
+        kept_tags = partial(_kept_tags, keep_location=keep_location)
+        output.metadata.update(kept_tags(source.metadata))
+        output.streams.video[0].metadata.update(kept_tags(first_video(source).metadata))
         output.set_chapters(source.chapters())
         for stream in (*source.streams.audio, *source.streams.subtitles):
             if stream.codec_context is None:
-                notice = (
-                    f"{stream.type} track {stream.index} is of an unknown kind, and is left out"
-                )
-                warnings.warn(f"{path}: {notice}", stacklevel=2)
+                track = f"{path}: {stream.type} track {stream.index}"
+                warnings.warn(f"{track} is of an unknown kind, and is left out", stacklevel=2)
                 continue
             encoded = _encoded_sound if stream.type == "audio" else _encoded_text
             add = _copied if _holds(output.format.name, stream) else encoded
             target, _ = self._targets[stream.index] = add(stream, output)
-            target.metadata.update(kept_tags(stream.metadata, keep_location=keep_location))
+            target.metadata.update(kept_tags(stream.metadata))
             target.disposition = stream.disposition
         for font in source.streams.attachments if output.format.name == "matroska" else ():
             output.add_stream_from_template(font)
         # A packet's time tells when to pause, so the video's are read too.
         self._packets: Iterator[Any] = source.demux()
-        self._reached = -float("inf")
+        self._reached = -math.inf
 
     def copy_until(self, seconds: float) -> None:
         """Write them in step with the video, so that neither waits in memory."""

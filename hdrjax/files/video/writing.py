@@ -1,12 +1,11 @@
 """Encoding a clip, with the times, the shape and the other tracks of the one that it came from."""
 
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
 from fractions import Fraction
 from itertools import chain, islice
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
 import numpy as np
@@ -16,15 +15,16 @@ from av.video.reformatter import ColorRange
 from hdrjax.colour import h273
 from hdrjax.colour.image import Image
 from hdrjax.colour.on_host import as_rgb, with_depth
-from hdrjax.colour.video_signals import Planes, hdr_codes
+from hdrjax.colour.video_signals import BT709_MATRIX, Planes, hdr_codes
 from hdrjax.core import executor
 from hdrjax.core.cpu import return_free_memory
 from hdrjax.core.errors import InputError
 from hdrjax.files.clip_settings import ENCODERS, Settings, state_light_levels
-from hdrjax.files.clips import Clip
+from hdrjax.files.clips import Clip, Stamp
 from hdrjax.files.disk import blaming, drafting
 from hdrjax.files.formats import as_stored
-from hdrjax.files.video import frames
+from hdrjax.files.video import frames, spheres
+from hdrjax.files.video.captions import with_captions
 from hdrjax.files.video.reading import open_container
 from hdrjax.files.video.tracks import Tracks
 
@@ -36,11 +36,12 @@ FASTEST_AV1 = Fraction(240)
 """The most frames a second that SVT-AV1 may be told of. Frames keep their own times anyway."""
 TIDY_INTERVAL = 32
 """Free memory is returned once in so many frames, or a long clip would come to hold more."""
-MUXER_OPTIONS = {
-    "mp4": {"movflags": "+write_colr"},
-    "mov": {"movflags": "+write_colr"},
-    "matroska": {"write_crc32": "0"},  # the light levels are put in afterwards
-}
+_OF_MP4 = {"movflags": "+write_colr", "strict": "unofficial"}
+MUXER_OPTIONS = {"mp4": _OF_MP4, "mov": _OF_MP4, "matroska": {"write_crc32": "0"}}
+"""MP4 is to state its colours, and its 360° tags, which FFmpeg counts as unofficial. Matroska is to
+have no checksums, as the light levels are put in afterwards."""
+BT709_CURVE = BT709_PRIMARIES = 1
+"""Code points of ITU-T H.273."""
 
 
 def _open(file: BinaryIO, settings: Settings, original: InputContainer | None) -> OutputContainer:
@@ -57,64 +58,96 @@ def _close_anyhow(output: OutputContainer) -> None:
         output.close()
 
 
-def _add_video(
-    output: OutputContainer, first: av.VideoFrame, source: Clip, settings: Settings
-) -> av.VideoStream:
+def _set_up(encoder: Any, opening: list[av.VideoFrame], source: Clip, settings: Settings) -> None:
+    first = opening[0]
     if min(first.width, first.height) < SMALLEST_SIDE:
         raise InputError(f"a video's sides are at least {SMALLEST_SIDE} pixels")
-    name, options = ENCODERS[settings.codec], settings.encoder_options()
-    rate = min(source.rate, FASTEST_AV1) if settings.codec == "av1" else source.rate
-    stream = output.add_stream(name, rate, options, time_base=source.time_base)
-    assert isinstance(stream, av.VideoStream)
-    encoder = stream.codec_context
+    encoder.options, encoder.thread_type = settings.encoder_options(), "AUTO"
     encoder.width, encoder.height, encoder.pix_fmt = first.width, first.height, first.format.name
-    encoder.thread_type, encoder.color_range = "AUTO", ColorRange.MPEG
-    encoder.color_primaries = encoder.colorspace = (
-        h273.BT2020 if settings.transfer else frames.BT709
-    )
-    encoder.color_trc = {"pq": h273.PQ, "hlg": h273.HLG, None: frames.BT709}[settings.transfer]
+    encoder.time_base = source.time_base
+    encoder.framerate = min(source.rate, FASTEST_AV1) if settings.codec == "av1" else source.rate
+    encoder.color_range = ColorRange.MPEG
+    encoder.color_primaries, encoder.color_trc, encoder.colorspace = {
+        "pq": (h273.BT2020, h273.PQ, h273.BT2020),
+        "hlg": (h273.BT2020, h273.HLG, h273.BT2020),
+        None: (BT709_PRIMARIES, BT709_CURVE, BT709_MATRIX),
+    }[settings.transfer]
     if source.pixel_aspect:
         encoder.sample_aspect_ratio = source.pixel_aspect
-    if settings.codec == "hevc" and settings.container != "matroska":
-        encoder.codec_tag = "hvc1"  # Apple's players take no other
-    stream.set_display_matrix(source.display_matrix)
-    return stream
+    if len(opening) < FEWEST_TO_REORDER:
+        encoder.max_b_frames = 0
+
+
+def _add_video(
+    output: OutputContainer, opening: list[av.VideoFrame], source: Clip, settings: Settings
+) -> tuple[av.VideoStream, av.VideoCodecContext]:
+    """The track and its encoder, for a clip that begins with the `opening` frames."""
+    name, codec = ENCODERS[settings.codec], settings.codec
+    track: Any
+    if source.sphere or source.stereo_mode:
+        encoder: Any = av.CodecContext.create(name, "w")
+        _set_up(encoder, opening, source, settings)
+        encoder.flags |= av.codec.context.Flags.global_header
+        encoder.open()
+        track = spheres.add_tagged_track(output, encoder, codec, source.sphere, source.stereo_mode)
+    else:
+        track = output.add_stream(name, time_base=source.time_base)
+        _set_up(encoder := track.codec_context, opening, source, settings)
+    if codec == "hevc" and settings.container != "matroska":
+        track.codec_context.codec_tag = "hvc1"  # Apple's players take no other
+    track.set_display_matrix(source.display_matrix)
+    return track, encoder
+
+
+def _encoded(
+    pictures: Iterable[av.VideoFrame],
+    encoder: av.VideoCodecContext,
+    source: Clip,
+    settings: Settings,
+) -> Iterator[av.Packet]:
+    """Each picture's packet, with the time and the captions that its frame had in the source."""
+    stamps: dict[int | None, Stamp] = {}
+    for count, picture in enumerate(chain(pictures, [None]), 1):
+        if count % TIDY_INTERVAL == 0:
+            return_free_memory()
+        if picture is not None:
+            stamp = next(source.stamps)
+            picture.pts, picture.time_base = stamp.start, source.time_base
+            stamps[stamp.start] = stamp
+        with blaming(settings.path, av.FFmpegError):
+            packets = encoder.encode(picture)
+        for plain in packets:
+            _, duration, captions = stamps.pop(plain.pts)
+            packet = with_captions(plain, captions, settings.codec) if captions else plain
+            packet.duration = duration
+            yield packet
 
 
 def _write(
     pictures: Iterator[av.VideoFrame], source: Clip, settings: Settings, levels: np.ndarray | None
 ) -> None:
-    """`levels` are read once all pictures have been drawn. Only their source names their faults."""
+    """`levels` are read once all pictures have been drawn.
+
+    Pictures are drawn outside `blaming`, so that a fault in one names the source, not the output.
+    """
     opening, path = list(islice(pictures, FEWEST_TO_REORDER)), settings.path
-    if source.has_captions:
-        warnings.warn(f"{source.path}: its closed captions (CEA-608) are left out", stacklevel=2)
     with ExitStack() as stack:
-        original = (
-            None if source.path.is_dir() else stack.enter_context(open_container(source.path))
-        )
+        is_file = not source.path.is_dir()
+        original = stack.enter_context(open_container(source.path)) if is_file else None
         with blaming(path, av.FFmpegError):
             file = stack.enter_context(drafting(path))
             output = _open(file, settings, original)
             stack.callback(_close_anyhow, output)
-            stream = _add_video(output, opening[0], source, settings)
-            if len(opening) < FEWEST_TO_REORDER:
-                stream.codec_context.max_b_frames = 0
+            video, encoder = _add_video(output, opening, source, settings)
             keep = settings.keep_location
             tracks = original and Tracks(source.path, original, output, keep_location=keep)
-        durations: dict[int | None, int] = {}
-        for count, picture in enumerate(chain(opening, pictures, [None]), 1):
-            if count % TIDY_INTERVAL == 0:
-                return_free_memory()
-            if picture is not None:
-                picture.pts, durations[picture.pts] = next(source.times)
-                picture.time_base = source.time_base
+            output.start_encoding()
+        for packet in _encoded(chain(opening, pictures), encoder, source, settings):
+            packet.stream, seconds = video, float((packet.dts or 0) * source.time_base)
             with blaming(path, av.FFmpegError):
-                for packet in stream.encode(picture):
-                    packet.duration = durations.pop(packet.pts, 0)
-                    seconds = float((packet.dts or 0) * source.time_base)
-                    output.mux(packet)
-                    if tracks:
-                        tracks.copy_until(seconds)
+                output.mux(packet)
+                if tracks:
+                    tracks.copy_until(seconds)
         with blaming(path, av.FFmpegError):
             if tracks:
                 tracks.copy_until(np.inf)
@@ -151,6 +184,7 @@ def write_video(pictures: Iterable[Image | Planes], source: Clip, settings: Sett
         if isinstance(picture, Planes):
             return frames.frame_of(picture, "yuv420p")
         codes = as_rgb(with_depth(picture.on_black().pixels, np.uint16))
+        codes = codes - (codes >> 8)  # from 65,535 to the white that FFmpeg expects
         planes = np.unstack(as_stored(codes, source.orientation), axis=-1)
         return frames.from_rgb(planes, is_hdr=False)
 

@@ -48,6 +48,8 @@ def with_sun(decision: Decision, sun: Any) -> Decision:
     """The decision with a sun of that strength, in its likeliest place; with None, as it is."""
     if sun is None:
         return decision
-    if not isinstance(decision, LightDecision):
-        raise InputError("only a panorama has a sun to set; say that it is one")
-    return decision.replace(sun=jnp.full_like(decision.sun, sun))
+    if isinstance(decision, LightDecision):
+        return decision.replace(sun=jnp.full_like(decision.sun, sun))
+    if isinstance(sun, Real) and sun == 0:
+        return decision
+    raise InputError("only a panorama has a sun to set; say that it is one")

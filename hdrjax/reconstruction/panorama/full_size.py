@@ -97,6 +97,16 @@ class LightDecision(Decision):
     sun: Float[Array, ""]
     """The sun's strength: its light as a multiple of all the other light. 0 for no sun."""
 
+    @property
+    def gain(self) -> Float[Array, "rows columns grids"]:
+        """`glow` and `lamps` as one grid."""
+        return jnp.concatenate([self.glow, self.lamps], -1)
+
+    @property
+    def picture(self) -> Float[Array, "2 2"]:
+        """The top and bottom, then the left and right, of the grids, as shares of the panorama."""
+        return jnp.array([[0, 1], [self.turn, self.turn + 1]])
+
     def given_curves(self) -> Float[Array, "*batch 256 channels"] | None:
         return self.table
 
