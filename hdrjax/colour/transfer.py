@@ -26,7 +26,7 @@ def decode_srgb(encoded: ArrayLike) -> Float[Array, "..."]:
 
 def srgb_curve() -> ResponseCurve:
     """The curve of an 8-bit photo that is exactly sRGB."""
-    return decode_srgb(jnp.arange(256) / 255)
+    return jnp.asarray(srgb.to_linear(np.arange(256) / 255), jnp.float32)
 
 
 def encode_srgb(linear: ArrayLike) -> Float[Array, "..."]:

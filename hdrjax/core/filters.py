@@ -51,6 +51,13 @@ def rescale(image: Pixels, factor: float) -> Resized:
     return jnp.einsum("yi,ix...->yx...", down, wide, precision="highest")
 
 
+def enlarge(image: Pixels, factor: int) -> Resized:
+    """`rescale` by a whole factor. With many channels, reading two rows beats a matrix product."""
+    for _ in range(2):
+        image = stretch_rows(image, 0, factor * len(image), 1 / factor).swapaxes(0, 1)
+    return image
+
+
 def soften(image: Pixels) -> Pixels:
     """Blur a small image by about a pixel. Both sides must be even."""
     return rescale(rescale(image, 0.5), 2)

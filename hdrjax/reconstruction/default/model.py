@@ -4,7 +4,6 @@ from functools import partial
 from typing import Any
 
 import flax.linen as nn
-import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import struct
@@ -91,9 +90,7 @@ class DefaultModel(Model):
         seen = observe(samples, srgb_curve(), self.method)
         features, trunk = initialise(self._trunk, key, seen.features)
         check_output(self._trunk, features, (*seen.features.shape[:2], None))
-        agent = Agent(self.method.exploration).init(
-            key, features[0, 0], seen.tints[0, 0], seen.dome[0, 0], samples[0, 0]
-        )
+        agent = Agent(self.method.exploration).init(key, features, seen, jnp.zeros_like(seen.dome))
         return {"trunk": trunk, "agent": agent}
 
     def predict_curve(self, samples: Samples) -> ResponseCurve:
@@ -119,9 +116,9 @@ class DefaultModel(Model):
         agent = partial(Agent(self.method.exploration).apply, self.params["agents"]["agent"])
 
         def policy(gain: Stops, features: Cells) -> tuple[agents.Gaussian, Stops, Array]:
-            choices: Any = jax.vmap(jax.vmap(agent))(features, seen.tints, seen.dome, gain)
-            (move, sigma), value = choices
-            aim = seen.has_rim * smooth_gain(gain + move, seen.clipped, self.method.smoothing)
+            aim, sigma, value = agent(features, seen, jnp.moveaxis(gain, -1, 0))
+            aim = seen.has_rim * smooth_gain(aim, seen.clipped, self.method.smoothing)
+            aim, sigma, value = (jnp.moveaxis(planes, 0, -1) for planes in (aim, sigma, value))
             return agents.Gaussian(aim - gain, sigma), value, features
 
         start = jnp.zeros((*features.shape[:2], 3))

@@ -1,4 +1,7 @@
-"""The default model's three networks. Each takes one image, or one pixel."""
+"""The default model's three networks, each for one image.
+
+The plain numbers in them bring inputs and outputs to about ±1. Trained weights depend on them.
+"""
 
 from typing import Any
 
@@ -8,12 +11,17 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from hdrjax.core.filters import block_mean, rescale
-from hdrjax.reconstruction.agents import Gaussian
-from hdrjax.reconstruction.default.samples import Samples, area_mean, code_shares, sample_grid
+from hdrjax.core.cpu import settle
+from hdrjax.core.filters import block_mean, enlarge
+from hdrjax.reconstruction.default.samples import Samples, area_mean, sample_grid, shares_up_to
+from hdrjax.reconstruction.default.thumbnail import Cells, Observation, Planes
 
 SLOPES = 24
+"""At how many codes stage 1 sets the curve's slope. Cameras' curves are smooth."""
 BRIGHTNESS_BANDS = 10
+"""Stage 1 pools its features over so many ranges of brightness, to see how they change with it."""
+LEAST_EXPLORED = 0.25
+"""An agent that aims at no gain explores as if it aimed at so many stops."""
 HISTOGRAM_EDGES = np.r_[0:8:2, 7:240:8, 241:255:2]
 """The codes at which the cumulative histograms are read: closer at the toe and the shoulder."""
 
@@ -37,14 +45,13 @@ class HistogramNetwork(nn.Module):
 
     @nn.compact
     def __call__(self, samples: Samples) -> Float[Array, " slopes"]:
-        shares = code_shares(sample_grid(samples, self.view))
-        cumulative = jnp.cumsum(shares, -1)[:, HISTOGRAM_EDGES]
+        cumulative = shares_up_to(sample_grid(samples, self.view), HISTOGRAM_EDGES)
         density = jnp.diff(cumulative.mean(0), prepend=0, append=1)
         histograms = [2 * cumulative.ravel() - 1, jnp.log(density + 3e-4) / 2 + 2.2]
 
         # A curve shows in how contrast and colour vary with brightness, so features are pooled
         # over bands of brightness. Scenes differ too much for the histograms to settle it alone.
-        small = area_mean(samples, self.view // 4)
+        small = settle(area_mean(samples, self.view // 4))
         grey = small.mean(-1, keepdims=True)
         x = jnp.concatenate([4 * grey - 2, 8 * (small - grey)], -1)
         x = nn.silu(_convolution(32, self.symmetric, padding="VALID")(x))
@@ -79,15 +86,16 @@ class UNet(nn.Module):
         x = skips.pop()
         x += nn.Dense(x.shape[-1])(nn.silu(nn.Dense(x.shape[-1])(x.mean((0, 1)))))
         for skip in reversed(skips):
-            x = skip + rescale(nn.Dense(skip.shape[-1])(x), 2)
+            x = skip + enlarge(nn.Dense(skip.shape[-1])(x), 2)
             x += convolve(x, skip.shape[-1])
         return x
 
 
 class Agent(nn.Module):
-    """One pixel's actor and critic: its move in stops, and the return that it expects.
+    """The actor and the critic that each cell runs by itself. The actor gives the gain that it
+    aims at and how widely it explores, both in stops. The critic gives the return that it expects.
 
-    The move's colour is a mixture of the tints that the pixel observes, so grey stays grey and a
+    The aim's colour is a mixture of the tints that the cell observes, so grey stays grey and a
     highlight takes its hue from its rim. To autodiff, the aim is a constant in the sigma and in
     the value, so that neither exploring nor the critic pulls on it.
     """
@@ -96,18 +104,15 @@ class Agent(nn.Module):
 
     @nn.compact
     def __call__(
-        self,
-        features: Float[Array, " features"],
-        tints: Float[Array, "tints 3"],
-        dome: Float[Array, " 3"],
-        gain: Float[Array, " 3"],
-    ) -> tuple[Gaussian, Float[Array, " 3"]]:
-        hidden = nn.silu(features + nn.Dense(len(features))(gain[1:2] / 4))
-        out = nn.Dense(len(tints) + 4, kernel_init=nn.initializers.normal(0.01))(hidden)
-        colour = sum(out[4 + i] * tint for i, tint in enumerate(tints))
-        aim = jax.nn.softplus(2 * out[0] + 1.5 * jax.nn.sigmoid(2 * out[3]) * dome + colour)
+        self, features: Cells, seen: Observation, gain: Planes
+    ) -> tuple[Planes, Planes, Planes]:
+        hidden = nn.silu(features + nn.Dense(features.shape[-1])(gain[1, ..., None] / 4))
+        outputs = nn.Dense(len(seen.tints) + 4, kernel_init=nn.initializers.normal(0.01))(hidden)
+        level, of_distance, of_noise, doming, *mixture = settle(jnp.moveaxis(outputs, -1, 0))
+        colour = sum(share * tint for share, tint in zip(mixture, seen.tints, strict=True))
+        aim = jax.nn.softplus(2 * level + 1.5 * jax.nn.sigmoid(2 * doming) * seen.dome + colour)
         # Exploring in proportion to the aim suits both a barely clipped sky and a lamp.
-        sigma = self.exploration * (jax.lax.stop_gradient(aim) + 0.25)
+        sigma = self.exploration * (jax.lax.stop_gradient(aim) + LEAST_EXPLORED)
         # The reward is a drop in squared error, so most of the return is the squared distance left.
-        value = (1 + out[1]) * jax.lax.stop_gradient(aim - gain) ** 2 + 4 * out[2] * sigma**2
-        return Gaussian(aim - gain, sigma), value
+        distance = jax.lax.stop_gradient(aim - gain)
+        return aim, sigma, (1 + of_distance) * distance**2 + 4 * of_noise * sigma**2

@@ -5,7 +5,7 @@ from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Int
 
 from hdrjax.colour.transfer import unit_range
 from hdrjax.core.cpu import settle
@@ -46,7 +46,7 @@ def area_mean(
     rows = sample_grid(samples, side * block).reshape(side, block, -1)
     bands = settle(jnp.asarray(sum(of(rows[:, n]) for n in range(block))))
     cells = bands.reshape(side, side, block, -1)
-    return settle(jnp.asarray(sum(cells[:, :, n] for n in range(block))) / block**2)
+    return jnp.asarray(sum(cells[:, :, n] for n in range(block))) / block**2
 
 
 def clipping(encoded: Float[Array, "*shape"], codes: tuple[int, ...]) -> Float[Array, "*shape"]:
@@ -55,14 +55,23 @@ def clipping(encoded: Float[Array, "*shape"], codes: tuple[int, ...]) -> Float[A
     return share * share * (3 - 2 * share)
 
 
-def code_shares(samples: Samples) -> Float[Array, "3 256"]:
-    """Each channel's histogram. A value between two codes counts for both, so it has a slope."""
-    codes = samples.reshape(-1, 3) * 255
-    below = jnp.minimum(codes.astype(jnp.int32), 254)
-    parts = jnp.stack([below + 1 - codes, codes - below], -1).reshape(-1, 2)
-    places = (below + 256 * np.arange(3)).ravel()
-    counts = jnp.zeros((3 * 256, 2)).at[places].add(parts, mode="promise_in_bounds")
-    return (counts[:, 0] + jnp.roll(counts[:, 1], 1)).reshape(3, 256) / len(codes)
+def shares_up_to(samples: Samples, codes: Int[np.ndarray, " codes"]) -> Float[Array, "3 codes"]:
+    """Each channel's cumulative histogram, at some codes.
+
+    A value between two codes counts for both, so that the result has a slope.
+    """
+    values = settle(255 * samples.reshape(len(samples), -1))
+    below = values.astype(jnp.int32)
+    places = (below + 256 * (np.arange(values.shape[1]) % 3)).ravel()
+
+    def total(weights: Array) -> Float[Array, "3 256"]:
+        bins = jnp.zeros(3 * 256).at[places]
+        sums = bins.add(weights.ravel(), mode="promise_in_bounds", wrap_negative_indices=False)
+        return sums.reshape(3, 256)
+
+    is_counted = np.float32(np.arange(256)[:, None] <= codes)
+    reached = jnp.matmul(total(jnp.ones_like(values)), is_counted, precision="highest")
+    return (reached - total(values - below)[:, codes]) / (values.size / 3)
 
 
 def as_samples(pixels: Array, view: int) -> Samples:
@@ -71,8 +80,9 @@ def as_samples(pixels: Array, view: int) -> Samples:
     White is where codes pile up, on a grid of side `view`, so a few brighter pixels do not move it.
     """
     samples = jnp.broadcast_to(jnp.clip(unit_range(pixels), 0, 1), (*pixels.shape[:2], 3))
-    codes = 255 * unit_range(sample_grid(pixels, view)).ravel()
-    reaching = jnp.clip(codes + 1 - np.arange(LOWEST_WHITE, 256)[:, None], 0, 1).mean(1)
+    reaching = 1 - shares_up_to(sample_grid(samples, view), np.arange(LOWEST_WHITE - 1, 255)).mean(
+        0
+    )
     is_white = ramp(reaching[1:] / (reaching[:-1] + 1e-6), PILED_UP)
     white = LOWEST_WHITE + jnp.cumprod(1 - is_white).sum()
     rows = samples.reshape(len(samples), -1)

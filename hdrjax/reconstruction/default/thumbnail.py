@@ -11,7 +11,7 @@ from jaxtyping import Array, Float
 
 from hdrjax.colour.transfer import ResponseCurve
 from hdrjax.core.cpu import settle
-from hdrjax.core.filters import block_mean, gaussian_stack, rescale
+from hdrjax.core.filters import block_mean, enlarge, gaussian_stack
 from hdrjax.core.statistics import ramp
 from hdrjax.reconstruction.default.samples import Samples, area_mean, clipping
 from hdrjax.reconstruction.default.settings import DefaultMethod
@@ -57,13 +57,13 @@ class Observation(NamedTuple):
     """A thumbnail: features for the U-Net, and what each agent's move is made of."""
 
     features: Cells
-    tints: Float[Array, "rows columns tints 3"]
+    tints: Float[Array, "tints 3 rows columns"]
     """Colour differences, which are zero wherever the photo is grey."""
-    dome: Float[Array, "rows columns 3"]
+    dome: Planes
     """The logarithm of a guess at the light above white, highest deep inside a clipped area."""
     inside: Float[Array, "rows columns"]
     """1 from a few cells inside an area where two channels or more are clipped, else 0."""
-    clipped: Float[Array, "rows columns 3"]
+    clipped: Planes
     """The share of each cell's samples that are clipped."""
     has_rim: Float[Array, ""]
     """1, fading to 0 for a picture that is white all over."""
@@ -83,8 +83,9 @@ def _surroundings(planes: Planes, scales: tuple[float, ...]) -> tuple[Planes, Pl
     return near, far
 
 
-def _blur(cells: Cells, sigma: float) -> Cells:
-    return jax.vmap(lambda plane: gaussian_stack(plane, (sigma,))[0], -1, -1)(cells)
+def _blur(values: Array, sigma: float, axis: int = 0) -> Array:
+    """Blur each plane of a stack along `axis`."""
+    return jax.vmap(lambda plane: gaussian_stack(plane, (sigma,))[0], axis, axis)(values)
 
 
 def level_inside(features: Cells, inside: Float[Array, "rows columns"]) -> Cells:
@@ -92,16 +93,16 @@ def level_inside(features: Cells, inside: Float[Array, "rows columns"]) -> Cells
     network drew would be an artefact.
     """
     (coarser, sigma), weight = LEVELLING, inside[..., None] + 1e-4
-    blurs = _blur(block_mean(jnp.concatenate([weight * features, weight], -1), coarser), sigma)
-    return features + weight * (rescale(blurs[..., :-1] / blurs[..., -1:], coarser) - features)
+    total, share = (_blur(block_mean(x, coarser), sigma, -1) for x in (weight * features, weight))
+    return features + weight * (enlarge(total / share, coarser) - features)
 
 
-def smooth_gain(gain: Cells, clipped: Cells, sigma: float) -> Cells:
+def smooth_gain(gain: Planes, clipped: Planes, sigma: float) -> Planes:
     """Average gains with those of clipped neighbours, so that a leaf leaves no spot on the sky."""
     if not sigma:
         return gain
     weight = clipped + 0.01
-    return _blur(weight * gain, sigma) / _blur(weight, sigma)
+    return _blur(settle(weight * gain), sigma) / _blur(weight, sigma)
 
 
 def observe(samples: Samples, curve: ResponseCurve, method: DefaultMethod) -> Observation:
@@ -121,9 +122,9 @@ def observe(samples: Samples, curve: ResponseCurve, method: DefaultMethod) -> Ob
     down, across = jnp.gradient(stops.max(0))
     log_slope = jnp.log(jnp.sqrt(down**2 + across**2 + 1e-12) + FLATTEST)
     weighted = trust * jnp.stack([*_tint(stops), log_slope, jnp.ones_like(trust)])
-    near, far = _surroundings(jnp.concatenate([weighted, 1 - white, white]), method.rim_scales)
+    near, far = _surroundings(jnp.concatenate([weighted, white]), method.rim_scales)
     near_rim, far_rim = (around[:4] / around[4] for around in (near, far))
-    depth = settle(jnp.log(far[8:] / (far[5:8] + DEPTH_FLOORS[0]) + DEPTH_FLOORS[1]))
+    depth = settle(jnp.log(far[5:] / (1 - far[5:] + DEPTH_FLOORS[0]) + DEPTH_FLOORS[1]))
     middle_depth = depth.sum(0) - depth.min(0) - depth.max(0)
 
     shoulder = jnp.clip(jnp.log2(curve[-1] / curve[128]) - MEDIAN_SHOULDER, *SHOULDERS)
@@ -134,9 +135,9 @@ def observe(samples: Samples, curve: ResponseCurve, method: DefaultMethod) -> Ob
     tints = jnp.stack([_tint(stops), _tint(clipped), _tint(white), near_rim[:3], far_rim[:3]])
     return Observation(
         jnp.moveaxis(jnp.concatenate(features), 0, -1),
-        jnp.moveaxis(tints, (0, 1), (2, 3)),
-        jnp.moveaxis(depth + far_rim[3] / 2, 0, -1),
+        tints,
+        depth + far_rim[3] / 2,
         jax.nn.sigmoid(INSIDE[1] * (middle_depth - INSIDE[0])),
-        jnp.moveaxis(clipped, 0, -1),
+        clipped,
         ramp(1 - white.mean(), (0, LEAST_UNCLIPPED)),
     )
