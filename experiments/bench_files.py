@@ -1,4 +1,4 @@
-"""Time reading, writing and the smaller public functions, beside OpenCV where it has them."""
+"""Time reading, writing and the smaller public functions, beside OpenCV or OpenEXR."""
 
 import sys
 import tempfile
@@ -10,6 +10,7 @@ from typing import Any
 import cv2
 import jax
 import numpy as np
+import OpenEXR
 from bench_folders import make_photos
 from timing import in_new_process, once, peak_gib, print_hardware, print_header, print_row, typical
 
@@ -24,20 +25,26 @@ def expand_with_opencv(photo: np.ndarray) -> np.ndarray:
     return cv2.resize(large, photo.shape[1::-1], interpolation=cv2.INTER_AREA)
 
 
+def write_with_openexr(path: Path, image: np.ndarray) -> None:
+    header = {"compression": OpenEXR.PIZ_COMPRESSION, "type": OpenEXR.scanlineimage}
+    OpenEXR.File(header, {"RGB": image}).write(str(path))
+
+
 def jobs(folder: Path) -> dict[str, tuple[Job, Job | None]]:
-    """Each job with its peer. Files are written before they are read."""
+    """Each job with its peer. Files are written before they are read. OpenEXR has our threads."""
     photo, hdr = (np.load(folder / f"{name}.npy", mmap_mode="r") for name in ("photo", "hdr"))
     table: dict[str, tuple[Job, Job | None]] = {}
     for suffix in ("jpg", "png", "exr", "hdr", "tif"):
         kind, image = ("photo", photo) if suffix in ("jpg", "png") else ("hdr", hdr)
-        ours, theirs, has_peer = folder / f"a.{suffix}", folder / f"b.{suffix}", suffix != "exr"
+        ours, theirs, is_exr = folder / f"a.{suffix}", folder / f"b.{suffix}", suffix == "exr"
+        read = OpenEXR.File if is_exr else partial(cv2.imread, flags=cv2.IMREAD_UNCHANGED)
         table[f"`write_{kind}`, {suffix}"] = (
             lambda kind=kind, path=ours, image=image: getattr(hdrjax, f"write_{kind}")(path, image),
-            partial(cv2.imwrite, theirs, image) if has_peer else None,
+            partial(write_with_openexr if is_exr else cv2.imwrite, theirs, image),
         )
         table[f"`read_{kind}`, {suffix}"] = (
             lambda kind=kind, path=ours: getattr(hdrjax, f"read_{kind}")(path),
-            partial(cv2.imread, ours, cv2.IMREAD_UNCHANGED) if has_peer else None,
+            partial(read, str(ours)),
         )
     return table | {
         "`write_hdr`, gain map": (
@@ -70,7 +77,7 @@ def measure(folder: Path, name: str) -> list[object]:
 
 if __name__ == "__main__":
     print_hardware()
-    columns = [title for size in SIZES for title in (f"{size}, ms", "OpenCV over ours")]
+    columns = [title for size in SIZES for title in (f"{size}, ms", "Peer over ours")]
     print_header("Function", "First call, s", *columns, "Peak, GiB")
     with tempfile.TemporaryDirectory() as scratch:
         for label, size in SIZES.items():

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
+from hdrjax.colour.half_floats import fits_half_floats
 from hdrjax.colour.image import Image
+from hdrjax.colour.on_host import extremes
 from hdrjax.core import executor
 from hdrjax.core.errors import InputError
 from hdrjax.core.shapes import check_batch
@@ -25,6 +27,7 @@ from hdrjax.reconstruction import (
 )
 from hdrjax.reconstruction.agents import Reward, squared_error_drop
 from hdrjax.reconstruction.frames import reconstruct_stream
+from hdrjax.reconstruction.halves import InHalfFloats
 from hdrjax.reconstruction.inputs import Input, finish_steps, unpack
 from hdrjax.reconstruction.makers import is_phone
 from hdrjax.reconstruction.model import apply_decision
@@ -212,6 +215,27 @@ def reconstruct(
     """
     taken, model, response = _arguments(photo, model, response, panorama)
     return _apply(taken, _decided(taken, model, response, sun))
+
+
+def reconstruct_for_file(
+    photo: Image,
+    *,
+    model: Model,
+    response: Response,
+    panorama: bool | None,
+    sun: float | None,
+    halves: bool,
+) -> tuple[Image, Decision]:
+    """`reconstruct` and its decision, for the command. With `halves`, a plain photo's result is
+    made as half floats if they hold it.
+    """
+    taken, model, response = _arguments(photo, model, response, panorama)
+    decision = _decided(taken, model, response, sun)
+    if halves and photo.alpha is None and not (photo.is_hdr or photo.projection):
+        result = _apply(taken, InHalfFloats(decision.curve, decision))
+        if fits_half_floats(result.pixels, extremes(result.pixels)[1]):
+            return result, decision
+    return _apply(taken, decision), decision
 
 
 def reconstruct_frames(

@@ -12,10 +12,11 @@ from hdrjax.cli.console import complain, say
 from hdrjax.cli.records import Records, fingerprint
 from hdrjax.core.errors import InputError, first_few
 from hdrjax.core.shards import Shard, share_of
-from hdrjax.core.threads import cores
+from hdrjax.core.threads import MOST_THREADS, Room, cores
 from hdrjax.files.disk import clear_drafts, files_under, real, refuse_existing
 
-MOST_WORKERS = 8
+MEMORY = 55 * 10**8
+"""The bytes for all images that are being worked on, so that a command stays within 6 GB."""
 _NOT_SETTINGS = {
     "inputs",
     "out",
@@ -28,6 +29,7 @@ _NOT_SETTINGS = {
     "shard",
 }
 """The options that leave an output's content as it is, or that `execute` is told of by content."""
+_LONG_SUFFIXES = {"jpg": ".jpeg", "tif": ".tiff"}
 
 
 class Job(NamedTuple):
@@ -109,7 +111,10 @@ def plan_one(options: argparse.Namespace, writes: Collection[str]) -> Plan:
     out = Path(options.out)
     if out.suffix.lower() not in writes:
         raise InputError(f"{out}: must end in one of {', '.join(writes)}")
-    if options.format and not out.suffix.lower().startswith(f".{options.format}"):
+    if options.format and out.suffix.lower() not in (
+        f".{options.format}",
+        _LONG_SUFFIXES.get(options.format),
+    ):
         raise InputError(f"{out}: does not end in .{options.format}, as --format asks")
     return Plan([Job(options.inputs[0], (out,))])
 
@@ -173,6 +178,19 @@ def _settings(options: argparse.Namespace, model: bytes) -> str:
     return hashlib.sha256(repr(values).encode() + model).hexdigest()[:16]
 
 
+def within_memory(convert: Callable[[Job], str], pixel_bytes: int) -> Callable[[Job], str]:
+    """`convert`, which first waits until there is room for so many bytes for each pixel."""
+    from hdrjax.files.formats import observing_sizes
+
+    room = Room(MEMORY // pixel_bytes)
+
+    def in_its_turn(job: Job) -> str:
+        with room.entered() as tell_size, observing_sizes(tell_size):
+            return convert(job)
+
+    return in_its_turn
+
+
 def _convert_once(
     job: Job, convert: Callable[[Job], str], records: Records, overwrite: bool
 ) -> str:
@@ -190,6 +208,10 @@ def _convert_once(
     for target in job.targets if overwrite else missing:
         records.note(target, source)
     return report
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def execute(
@@ -217,7 +239,8 @@ def execute(
             clear_drafts(folder)
     if others := [path for path in work.passed_over if real(path) not in outputs]:
         kinds = Counter(path.suffix.lower() or "no suffix" for path in others).most_common()
-        say(f"passed over {len(others)} other files: {first_few([f'{n} {s}' for s, n in kinds])}")
+        listed = first_few([f"{count} {suffix}" for suffix, count in kinds])
+        say(f"passed over {_counted(len(others), 'other file')}: {listed}")
     records = work.folder and Records(work.folder, _settings(options, model), options.shard)
 
     def attempt(job: Job) -> str:
@@ -235,12 +258,12 @@ def execute(
             return "done" if report else "kept"
         return "failed"
 
-    workers = min(cores() + 1, MOST_WORKERS)
+    workers = min(2 * cores(), MOST_THREADS)  # some wait for the disk
     outcomes = map(attempt, jobs) if one_by_one else over_devices(attempt, jobs, workers)
     hidden = None if len(jobs) > 1 and not one_by_one else True
     counts = Counter(tqdm(outcomes, total=len(jobs), unit="image", disable=hidden))
     if counts["kept"]:
-        say(f"kept {counts['kept']} outputs that were made from the same inputs and settings")
+        say(f"kept {_counted(counts['kept'], 'output')} made from the same inputs and settings")
     if counts["failed"] and len(jobs) > 1:
         complain(f"{counts['failed']} of {len(jobs)} files failed")
     return int(counts["failed"] > 0)

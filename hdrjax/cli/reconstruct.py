@@ -3,14 +3,19 @@
 import argparse
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import hdrjax
 from hdrjax.cli import batch, clips, panoramas
 from hdrjax.core.errors import InputError
 
+if TYPE_CHECKING:
+    from hdrjax.colour.image import Image
+
 FORMATS = ("exr", "hdr", "pfm", "tif", "jpg", "avif")
 PREVIEW_SUFFIX = ".preview.png"
+PIXEL_BYTES = 24
+"""The most memory that a photo takes on its way, for each of its pixels."""
 
 
 def _name_or_file(text: str) -> str | Path:
@@ -33,7 +38,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="STOPS",
         help="roll off the highlights of a JPEG, an AVIF or a video at this level",
     )
-    parser.add_argument("--model", type=Path, help="a run folder, a weights file or paper_narrow")
+    parser.add_argument(
+        "--model",
+        type=Path,
+        help="a run folder, a weights file, or a shipped model: default, panorama or paper_narrow",
+    )
     parser.add_argument(
         "--response",
         type=_name_or_file,
@@ -96,16 +105,20 @@ def _method(options: argparse.Namespace) -> tuple[dict[str, Any], bytes]:
     return method, (fingerprint_of(model) + digest(SHIPPED["panorama"])).encode()
 
 
-def _write(options: argparse.Namespace, path: Path, result: Any) -> None:
+def _bits(options: argparse.Namespace, suffix: str, photo: "Image | None") -> int | None:
+    """Half floats have eight times the precision of an 8-bit photo."""
+    is_half = suffix == ".exr" and photo is not None and photo.pixels.itemsize == 1
+    return options.bits or (16 if is_half else None)
+
+
+def _write(options: argparse.Namespace, path: Path, result: "Image") -> None:
     from hdrjax.files.hdr import write_hdr
 
-    # Half floats have eight times the precision of an 8-bit photo.
-    is_half = path.suffix.lower() == ".exr" and result.base and result.base.pixels.itemsize == 1
-    bits, keep = options.bits or (16 if is_half else None), options.keep_location
+    bits, keep = _bits(options, path.suffix.lower(), result.base), options.keep_location
     write_hdr(path, result, bits=bits, headroom=options.headroom, keep_location=keep)
 
 
-def _read_frame(path: Path) -> Any:
+def _read_frame(path: Path) -> "Image":
     from hdrjax.files.reading import read_image
 
     if not (image := read_image(path)).is_photo:
@@ -144,18 +157,25 @@ def _run_on_clips(options: argparse.Namespace) -> int:
     return clip_jobs.execute(work, conversion, options, model=fingerprint)
 
 
-def _reconstruct(options: argparse.Namespace, suffix: str, photo: Any, **method: Any) -> Any:
+def _reconstruct(
+    options: argparse.Namespace, suffix: str, photo: "Image", **method: Any
+) -> tuple["Image", str]:
     """The result, and for a panorama, what there is to say of its sun."""
     from hdrjax import api
     from hdrjax.files import screens
 
-    method.update(panorama=panoramas.CHOICES[options.panorama], sun=options.sun)
-    if not photo.projection:
-        return api.reconstruct(photo, **method), ""
-    decision = api.decide(photo, **method)
-    result = api.apply(photo, decision)
-    is_cut = suffix in screens.SUFFIXES or (options.bits == 16 and suffix != ".exr")
-    return result, "" if photo.is_hdr else panoramas.describe_sun(decision, is_cut=is_cut)
+    is_16_bits = _bits(options, suffix, photo) == 16
+    result, decision = api.reconstruct_for_file(
+        photo,
+        **method,
+        panorama=panoramas.CHOICES[options.panorama],
+        sun=options.sun,
+        halves=is_16_bits and suffix == ".exr",
+    )
+    if photo.is_hdr or not photo.projection:
+        return result, ""
+    is_cut = suffix in screens.SUFFIXES or (is_16_bits and suffix != ".exr")
+    return result, panoramas.describe_sun(decision, is_cut=is_cut)
 
 
 def run(options: argparse.Namespace) -> int:
@@ -189,4 +209,6 @@ def run(options: argparse.Namespace) -> int:
         summary = describe(photo, result, is_given=not isinstance(method["response"], str))
         return f"{job.source} -> {out}{kind}\n{summary}{sun}"
 
-    return batch.execute(work, convert, options, model=fingerprint)
+    return batch.execute(
+        work, batch.within_memory(convert, PIXEL_BYTES), options, model=fingerprint
+    )

@@ -7,9 +7,10 @@ from jaxtyping import Float
 
 from hdrjax.colour.encodings import table_of
 from hdrjax.colour.image import Image
-from hdrjax.colour.on_host import luminance_of, per_channel, sampled, white_of
+from hdrjax.colour.on_host import extremes, luminance_of, per_channel, sampled, white_of
 
 SRGB_SPAN = (5.38, 2.15)
+"""The stops from code 16 to 128, and from 128 to 250, on sRGB's curve."""
 CLIPPED = 247 / 255
 """JPEG's ringing, and cameras whose white is low, put clipped samples anywhere above this."""
 SAMPLED_PIXELS = 1_000_000
@@ -31,7 +32,7 @@ def _curve_in_words(curve: Float[np.ndarray, " 256"], *, is_given: bool) -> str:
 def describe(photo: Image, result: Image, *, is_given: bool = False) -> str:
     """The curve, the clipped share, the peak and the range."""
     light = luminance_of(sampled(result.pixels, PIXELS_FOR_SHADOWS))
-    lit, peak = light[light > 0], float(result.pixels.max())
+    lit, peak = light[light > 0], extremes(result.pixels)[1]
     stops = np.log2(peak / np.quantile(lit, 0.001)) if lit.size else 0
     extent = f"peak: {peak:.1f}; range: {stops:.1f} stops"
     if result.response is None:

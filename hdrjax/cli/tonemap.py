@@ -1,18 +1,15 @@
 """Turn HDR images and clips into pictures for an ordinary display."""
 
 import argparse
-import math
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from hdrjax.cli import batch, clips, panoramas
 from hdrjax.cli.console import say
 from hdrjax.core.errors import InputError
-from hdrjax.core.threads import Room
 
-PIXELS_AT_ONCE = 3 * 8192 * 4096
-"""Of the images that are being worked on. At about 55 bytes each, they stay within 6 GB."""
+PIXEL_BYTES = 54
+"""The memory that the hungriest operators take for each pixel of an image."""
 
 
 class _ListOperators(argparse.Action):
@@ -33,7 +30,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--list", action=_ListOperators, nargs=0, help="show the operators and exit"
     )
     choice = parser.add_mutually_exclusive_group()
-    choice.add_argument("--operator", default="mantiuk08", help="its name (default mantiuk08)")
+    choice.add_argument(
+        "--operator", default="mantiuk08", help="one of those in --list (default mantiuk08)"
+    )
     choice.add_argument(
         "--compare", action="store_true", help="write a sheet of all operators, with their TMQI"
     )
@@ -114,9 +113,8 @@ def run(options: argparse.Namespace) -> int:
         options, reads=formats.HDR_SUFFIXES, writes=photos.SUFFIXES, is_input=reading.holds_hdr
     )
 
-    def convert(job: batch.Job, tell_size: Callable[[int], None]) -> str:
+    def convert(job: batch.Job) -> str:
         image = reading.read_hdr_image(job.source, layer=options.layer)
-        tell_size(math.prod(image.pixels.shape[:2]))
         image, kind = panoramas.as_chosen(image, options)
         scale = image.scale(options.scale)
         with blaming(job.source):
@@ -131,9 +129,4 @@ def run(options: argparse.Namespace) -> int:
         used = "all operators" if options.compare else tonemap.label(options.operator)
         return f"{job.source} -> {job.targets[0]} ({used}, scale {scale}){kind}"
 
-    def in_its_turn(job: batch.Job) -> str:
-        with room.entered() as tell_size:
-            return convert(job, tell_size)
-
-    room = Room(PIXELS_AT_ONCE)
-    return batch.execute(work, in_its_turn, options)
+    return batch.execute(work, batch.within_memory(convert, PIXEL_BYTES), options)

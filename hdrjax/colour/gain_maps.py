@@ -1,5 +1,7 @@
 """Gain maps: how much brighter each pixel of a photo is on an HDR screen (ISO 21496-1)."""
 
+import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +14,11 @@ from hdrjax.colour.on_host import (
     Table,
     as_rgb,
     beside,
+    by_rows,
     in_bands,
     look_up,
     per_channel,
     resized,
-    sampled,
     white_of,
 )
 from hdrjax.colour.primaries import Chromaticities
@@ -31,6 +33,8 @@ HIGHLIGHT = 1.05
 """Light over this needs an HDR screen."""
 LAMP_SHARE = 0.01
 """Lights that cover less of an image are allowed to clip on a screen that cannot reach them."""
+TICKS_A_STOP = 2048
+"""Until their range is known, gains are kept as 16-bit integers, which so hold 16 stops."""
 
 
 class Parameters(NamedTuple):
@@ -114,11 +118,11 @@ def apple_headroom(tag_33: float, tag_48: float) -> float:
 
 
 def capacity_for(hdr: Pixels) -> float:
-    """The stops of an image's highlights, its small lamps aside.
+    """The stops of an image's highlights, its small lamps aside. A sample of the image will do.
 
     A screen with less headroom than this dims every gain, so a lamp must not set it.
     """
-    levels = per_channel(np.maximum, sampled(hdr, 2**18))
+    levels = per_channel(np.maximum, hdr)
     highlights = levels[levels > HIGHLIGHT]
     if not highlights.size:
         return float(np.log2(HIGHLIGHT))
@@ -128,18 +132,27 @@ def capacity_for(hdr: Pixels) -> float:
     return float(np.log2(max(level, min(highlights.max(), 2))))
 
 
-def measure(hdr: Pixels, photo: Codes, light: Table, capacity: float) -> tuple[Codes, Parameters]:
-    """The 8-bit map that takes a `photo`, whose codes stand for `light`, to `hdr`."""
-    if hdr.ndim != photo.ndim:
-        hdr, photo = as_rgb(hdr), as_rgb(photo)
+def measure(
+    hdr: Callable[[slice], Pixels], photo: Codes, light: Table, capacity: float
+) -> tuple[Codes, Parameters]:
+    """The 8-bit map that takes a `photo`, whose codes stand for `light`, to an HDR image.
+
+    `hdr` gives that image's rows, so that it is never whole in memory. It must be within PQ's peak.
+    """
     lifted = light + np.float32(OFFSET)
-    stops = in_bands(
-        lambda own, codes: np.log2((own + OFFSET) / look_up(lifted, codes)), hdr, photo
-    )
-    low, high = min(float(stops.min()), 0), max(float(stops.max()), np.log2(HIGHLIGHT))
+
+    def ticks_of(rows: slice) -> np.ndarray:
+        above, below = hdr(rows) + OFFSET, look_up(lifted, photo[rows])
+        gains = beside(above, below) / beside(below, above)
+        return (np.log2(gains) * TICKS_A_STOP).astype(np.int16)
+
+    ticks = by_rows(ticks_of, *photo.shape[:2])
+    low = min(int(ticks.min()) / TICKS_A_STOP, 0)
+    high = max(int(ticks.max()) / TICKS_A_STOP, math.log2(HIGHLIGHT))
     # A whole code stands for no gain, so what is not raised stays exactly as it is.
-    zero = min(int(np.ceil(255 * -low / (high - low) - 0.5)), 254)
-    step = float(max(high / (255 - zero), -low / (zero + 0.5)))
-    codes = in_bands(lambda own: (own / step + (zero + 0.5)).clip(0, 255).astype(np.uint8), stops)
+    zero = min(math.ceil(255 * -low / (high - low) - 0.5), 254)
+    step = max(high / (255 - zero), -low / (zero + 0.5))
+    slope = np.float32(1 / (step * TICKS_A_STOP))
+    codes = in_bands(lambda part: (part * slope + (zero + 0.5)).astype(np.uint8), ticks)
     first, last, gamma, offset = np.array([[-zero * step], [(255 - zero) * step], [1], [OFFSET]])
     return codes, Parameters(first, last, gamma, offset, offset, capacity)

@@ -21,7 +21,7 @@ PRIMARIES: dict[int, primaries.Chromaticities] = {
     12: primaries.DISPLAY_P3,
     22: (0.630, 0.340, 0.295, 0.605, 0.155, 0.077, *_D65),
 }
-BT2020, PQ, HLG = 9, 16, 18
+UNSPECIFIED, BT2020, SRGB, PQ, HLG = 2, 9, 13, 16, 18
 """BT.2020's primaries and its matrix have the same number."""
 
 

@@ -114,6 +114,11 @@ class Image:
         return dataclasses.replace(self, **changes)
 
     @property
+    def shape(self) -> tuple[int, ...]:
+        """That of the `pixels`."""
+        return self.pixels.shape
+
+    @property
     def encoding(self) -> Encoding:
         return Encoding(self.primaries, self.transfer)
 

@@ -1,27 +1,28 @@
 """Setting the level of a linear image's mid-tones and of its peak."""
 
 from functools import reduce
+from typing import Any
 
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from hdrjax.colour.primaries import luminance
+from hdrjax.core.shapes import AnyArray
 from hdrjax.core.stages import in_tiles, namespace
 
 
-def roll_off(
-    linear: Float[Array, "*pixels channels"], peak: float, limit: float
-) -> Float[Array, "*pixels channels"]:
-    """Bring an image's `peak` down to `limit` smoothly, and keep its hues.
+def roll_off(linear: AnyArray, peak: float, limit: float) -> AnyArray:
+    """Bring an image's `peak` down to `limit` smoothly, and keep its hues. Channels come last.
 
-    Nothing changes if it is under the limit, nor under half of the limit.
+    Nothing changes if the peak is under the limit, nor does light under half of the limit.
     """
+    xp: Any = linear.__array_namespace__()
     knee = limit / 2
-    brightest = reduce(jnp.maximum, jnp.unstack(linear, axis=-1))[..., None]
-    excess = jnp.maximum(brightest / knee - 1, 0)
-    bend = 1 - 1 / jnp.maximum(peak / knee - 1, 1)
+    brightest = reduce(xp.maximum, xp.unstack(linear, axis=-1))[..., None]
+    excess = xp.maximum(brightest / knee - 1, 0)
+    bend = xp.float32(1 - 1 / xp.maximum(peak / knee - 1, 1))
     rolled = knee * (1 + excess / (1 + bend * excess))
-    return jnp.maximum(linear, 0) * jnp.where(excess > 0, rolled / jnp.maximum(brightest, knee), 1)
+    return xp.maximum(linear, 0) * xp.where(excess > 0, rolled / xp.maximum(brightest, knee), 1)
 
 
 def _weighted_log_ratio(

@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 
 from hdrjax.colour import srgb
 from hdrjax.colour.primaries import LUMINANCE_WEIGHTS
+from hdrjax.core.threads import on_all_cores
 
 Pixels = Float[np.ndarray, "height width *channels"]
 """Linear light: 2-D if grey, else RGB."""
@@ -21,24 +22,49 @@ Table = Shaped[np.ndarray, "codes channels"]
 """A value for each code, in one column for all channels or in a column for each."""
 BAND = 2**16
 """So many pixels stay in a core's cache through several steps."""
+BANDS_A_JOB = 8
+"""A thread takes so many at once. An image that has no more is not worth a thread."""
 
 
-def in_bands(function: Callable[..., Any], *images: Samples) -> Samples:
-    """Run a function that treats each pixel alone on a few rows at a time."""
-    height, width = images[0].shape[:2]
+def by_rows(function: Callable[[slice], Any], height: int, width: int) -> Samples:
+    """Make an image a band at a time, on all cores. `function` gives the rows in a slice."""
     rows = max(BAND // width, 1)
-    first = function(*(image[:rows] for image in images))
+    first = function(slice(rows))
     result = np.empty((height, *first.shape[1:]), first.dtype)
     result[:rows] = first
-    for top in range(rows, height, rows):
-        result[top : top + rows] = function(*(image[top : top + rows] for image in images))
+
+    def fill(start: int) -> None:
+        for top in range(start, height, rows)[:BANDS_A_JOB]:
+            result[top : top + rows] = function(slice(top, top + rows))
+
+    on_all_cores(fill, range(rows, height, BANDS_A_JOB * rows))
     return result
 
 
-def sampled(image: Samples, count: int) -> Samples:
-    """An even grid of about so many of an image's pixels."""
+def in_bands(function: Callable[..., Any], *images: Samples) -> Samples:
+    """Run a function that treats each pixel alone on a few rows of the images at a time."""
+    return by_rows(lambda rows: function(*(image[rows] for image in images)), *images[0].shape[:2])
+
+
+def even_grid(image: Samples, count: int) -> tuple[slice, slice]:
+    """The index of about so many of an image's pixels, evenly spaced."""
     stride = max(round((image.shape[0] * image.shape[1] / count) ** 0.5), 1)
-    return image[::stride, ::stride]
+    return np.s_[::stride, ::stride]
+
+
+def sampled(image: Samples, count: int) -> Samples:
+    """About so many of an image's pixels, evenly spaced."""
+    return image[even_grid(image, count)]
+
+
+def extremes(light: Pixels) -> tuple[float, float]:
+    """The lowest value, or 0 if none is negative, and the highest, which is NaN if any is.
+
+    Read as unsigned integers, floats with no sign keep their order and come before all others. So
+    one pass usually finds both, and it is quick for half floats too.
+    """
+    top = light.view(f"u{light.itemsize}").max().view(light.dtype)
+    return (float(light.min()), float(light.max())) if np.signbit(top) else (0.0, float(top))
 
 
 def look_up(table: Table, codes: Codes) -> Samples:

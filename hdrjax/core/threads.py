@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -13,6 +14,8 @@ T = TypeVar("T")
 U = TypeVar("U")
 AHEAD = 2
 """Jobs drawn for each worker, so that none waits while an earlier, longer job finishes."""
+MOST_THREADS = 8
+"""For one job. More would mostly wait for memory, or for the interpreter's lock."""
 _this_thread = threading.local()
 
 
@@ -51,6 +54,12 @@ def in_threads(function: Callable[[T], U], items: Iterable[T], workers: int) -> 
         pool.shutdown(cancel_futures=True)
 
 
+def on_all_cores(function: Callable[[T], U], items: Iterable[T]) -> list[U]:
+    """`map` for work in NumPy or in a codec. Each call sees the caller's `np.errstate`."""
+    context, workers = copy_context(), min(cores(), MOST_THREADS)
+    return list(in_threads(lambda item: context.copy().run(function, item), items, workers))
+
+
 def both_at_once(first: Callable[[], T], second: Callable[[], U]) -> tuple[T, U]:
     """The results of two calls, of which the second is in the caller's thread."""
     with ThreadPoolExecutor(1) as pool:
@@ -75,11 +84,15 @@ class Room:
 
     @contextmanager
     def entered(self) -> Iterator[Callable[[int], None]]:
-        """Wait for space. The job tells its size to the function that this gives."""
+        """Wait for space. The job tells its sizes to the function that this gives, and counts as
+        the largest of them.
+        """
+        told: list[int] = []
 
         def tell(size: int) -> None:
+            told.append(size)
             with self._changed:
-                self._sizes[tell] = self._expected = size
+                self._sizes[tell] = self._expected = max(told)
                 self._changed.notify_all()
 
         with self._changed:

@@ -11,7 +11,7 @@ from hdrjax.colour.encodings import Encoding
 from hdrjax.colour.image import Image, Metadata
 from hdrjax.colour.on_host import Pixels, in_bands, resized
 from hdrjax.core.errors import InputError, first_few
-from hdrjax.core.threads import cores
+from hdrjax.core.threads import MOST_THREADS, cores
 from hdrjax.files.disk import decoding
 from hdrjax.files.exr_header import made_readable
 from hdrjax.files.formats import check_size
@@ -50,7 +50,7 @@ def _openexr() -> Any:
     import OpenEXR
 
     if not OpenEXR.global_thread_count():
-        OpenEXR.set_global_thread_count(min(cores(), 8))
+        OpenEXR.set_global_thread_count(min(cores(), MOST_THREADS))
     return OpenEXR
 
 
@@ -128,7 +128,7 @@ def _colours(planes: dict[str, Pixels], size: tuple[int, int], encoding: Encodin
         return values if values.shape == size else resized(values, *size)
 
     if planes.keys() & {*"RGB"}:
-        return in_bands(lambda *rgb: np.stack(rgb, -1).astype(np.float32), *map(plane, "RGB"))
+        return in_bands(lambda *rgb: np.stack(rgb, -1, dtype=np.float32), *map(plane, "RGB"))
     luminance = plane("Y").astype(np.float32, copy=False)
     if "RY" not in planes:
         return luminance

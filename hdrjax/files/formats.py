@@ -1,7 +1,8 @@
 """Telling formats apart, and the limits that hold for all of them."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Literal
@@ -23,10 +24,11 @@ VIDEO_SUFFIXES = frozenset(
     | {".wmv", ".flv", ".ogv", ".mxf", ".3gp", ".y4m"}
 )
 JPEG_SUFFIXES = (".jpg", ".jpeg")
+QUALITY = 95
+"""Of the JPEGs and WebPs that are written."""
 MAX_PIXELS = 500_000_000
 LONGEST_SIDES = {**dict.fromkeys(JPEG_SUFFIXES, 65500), ".avif": 16384, ".webp": 16383}
 size_observer: ContextVar[Callable[[int], None] | None] = ContextVar("size_observer", default=None)
-"""Is told the pixels of each image that this thread is about to decode."""
 
 Family = Literal["exr", "radiance", "pfm", "tiff", "jpeg", "heif", "png", "other"]
 _SIGNATURES: dict[Family, bytes] = {
@@ -49,6 +51,16 @@ def recognise(path: Path) -> Family:
     if start.startswith(b"version https://git-lfs"):
         raise InputError("is a Git LFS pointer, not the image; run `git lfs pull`")
     return next((name for name, sign in _SIGNATURES.items() if re.match(sign, start)), "other")
+
+
+@contextmanager
+def observing_sizes(observer: Callable[[int], None]) -> Iterator[None]:
+    """Tell a function the pixels of each image that this thread is about to decode."""
+    token = size_observer.set(observer)
+    try:
+        yield
+    finally:
+        size_observer.reset(token)
 
 
 def check_size(height: int, width: int) -> None:

@@ -102,11 +102,16 @@ def _in_order(parameters: Parameters) -> list[float]:
     return [float(np.ravel(value)[0]) for value in parameters]
 
 
-def to_iso(parameters: Parameters) -> bytes:
-    """For parameters that all channels share."""
+def to_iso(parameters: Parameters, *, leads_down: bool = False) -> bytes:
+    """ISO 21496-1's bytes, for parameters that all channels share.
+
+    A map that `leads_down` goes with the HDR image, and a viewer divides by it to get the photo.
+    Either way, it applies in the photo's primaries.
+    """
     *channel, capacity = _in_order(parameters)
-    words = [(round(value * _DENOMINATOR), _DENOMINATOR) for value in (0, capacity, *channel)]
-    return ISO_VERSIONS + bytes([_IN_BASE_SPACE]) + np.array(words, ">i4").tobytes()
+    headrooms, flags = ((capacity, 0), 0) if leads_down else ((0, capacity), _IN_BASE_SPACE)
+    words = [(round(value * _DENOMINATOR), _DENOMINATOR) for value in (*headrooms, *channel)]
+    return ISO_VERSIONS + bytes([flags]) + np.array(words, ">i4").tobytes()
 
 
 def to_xmp(parameters: Parameters) -> Xmp:

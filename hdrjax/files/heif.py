@@ -13,6 +13,7 @@ from hdrjax.colour.gain_maps import GainMap
 from hdrjax.colour.image import Image, Metadata
 from hdrjax.colour.on_host import Codes
 from hdrjax.core.errors import InputError
+from hdrjax.core.threads import cores
 from hdrjax.files import bitmaps, formats, gain_map_tags, metadata
 from hdrjax.files.disk import decoding
 from hdrjax.files.heif_items import XMP_TYPE, Heif, HeifItem, assemble, parse
@@ -83,16 +84,18 @@ def _cropped(samples: Codes, aperture: bytes) -> Codes:
 def _decode_avif(content: bytes, settings: bytes) -> tuple[Codes, int]:
     is_deep, has_12_bits = settings[2] & 0x40, settings[2] & 0x20
     if not is_deep:
-        return bitmaps.decode(content), 8
+        return bitmaps.samples_of(bitmaps.opened(content)), 8
     import imagecodecs  # Pillow cuts it to 8 bits
 
     with decoding():
-        return imagecodecs.avif_decode(content), 12 if has_12_bits else 10
+        return imagecodecs.avif_decode(content, numthreads=cores()), 12 if has_12_bits else 10
 
 
 def _decode_heic(content: bytes) -> tuple[Codes, int]:
     if not importlib.util.find_spec("pillow_heif"):
-        raise InputError("is a HEIC photo; run `pip install pillow-heif` to read it")
+        raise InputError(
+            "is a HEIC photo; reading it needs the `heic` extra: pip install pillow-heif"
+        )
     import pillow_heif
 
     with decoding():

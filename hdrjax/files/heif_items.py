@@ -29,6 +29,8 @@ class HeifItem:
     content_type: bytes = b""
     properties: list[Property] = dataclasses.field(default_factory=list)
     references: dict[bytes, list[int]] = dataclasses.field(default_factory=dict)
+    is_hidden: bool = False
+    """Whether it is to be written as an image that viewers must not show by itself."""
 
     def property(self, kind: bytes, start: bytes = b"") -> bytes:
         """The body of the first property of a kind that starts so, or nothing."""
@@ -40,6 +42,11 @@ class Heif(NamedTuple):
     brands: bytes
     main: int
     items: dict[int, HeifItem]
+
+    def add(self, item: HeifItem) -> int:
+        """Add an item, and give its name."""
+        self.items[name := max(self.items) + 1] = item
+        return name
 
     def referring_to(self, target: int, how: bytes) -> dict[int, HeifItem]:
         return {n: item for n, item in self.items.items() if target in item.references.get(how, ())}
@@ -135,8 +142,8 @@ def assemble(heif: Heif) -> bytes:
     listed: dict[tuple[bytes, bytes], int] = {}
     entries, links, references = [], [], []
     for name, item in items.items():
-        description = struct.pack(">B3xH2x4sx", 2, name, item.kind) + item.content_type
-        entries.append(_box(b"infe", description))
+        description = struct.pack(">B2x?H2x4sx", 2, item.is_hidden, name, item.kind)
+        entries.append(_box(b"infe", description, item.content_type))
         own = [
             listed.setdefault((kind, body), len(listed) + 1) | is_essential << 15
             for kind, body, is_essential in item.properties[:255]
@@ -150,6 +157,12 @@ def assemble(heif: Heif) -> bytes:
         _box(b"ipco", *(_box(*each) for each in listed)),
         _box(b"ipma", struct.pack(">II", 1, len(links)), *links),
     )
+    # A viewer applies a gain map only if its `tmap` is listed as the better form of the main image.
+    groups = [
+        _box(b"altr", struct.pack(">4x4I", len(items) + name, 2, name, names[heif.main]))
+        for name, item in items.items()
+        if item.kind == b"tmap"
+    ]
 
     def header(start: int) -> bytes:
         places = []
@@ -160,7 +173,7 @@ def assemble(heif: Heif) -> bytes:
                 else _shorts(name, 0, 0)
             )
             start += len(item.data)
-        return _box(b"ftyp", heif.brands) + _box(
+        return _box(b"ftyp", heif.brands, b"tmap" if groups else b"") + _box(
             b"meta",
             bytes(4),
             _box(b"hdlr", bytes(8), b"pict", bytes(13)),
@@ -169,6 +182,7 @@ def assemble(heif: Heif) -> bytes:
             _box(b"iinf", _shorts(0, 0, len(items)), *entries),
             _box(b"iref", bytes(4), *references) if references else b"",
             properties,
+            _box(b"grpl", *groups) if groups else b"",
         )
 
     return header(len(header(0)) + 8) + _box(b"mdat", *(item.data for item in items.values()))

@@ -1,8 +1,10 @@
 """JPEG photos and their gain maps, read and written."""
 
+import math
 import re
 from contextlib import suppress
 from itertools import islice
+from typing import Literal
 
 import numpy as np
 
@@ -12,13 +14,16 @@ from hdrjax.colour.gain_maps import GainMap, Parameters
 from hdrjax.colour.image import Image, Metadata
 from hdrjax.colour.on_host import Codes, as_rgb, packed
 from hdrjax.core.errors import InputError
+from hdrjax.core.threads import on_all_cores
 from hdrjax.files import bitmaps, gain_map_tags, metadata
 from hdrjax.files import jpeg_segments as parts
-from hdrjax.files.formats import as_stored, split_alpha, upright
+from hdrjax.files.disk import decoding
+from hdrjax.files.formats import QUALITY, as_stored, split_alpha, upright
 from hdrjax.files.jpeg_segments import Jpeg
 from hdrjax.files.xmp import Xmp
 
-QUALITY = 95
+STRIP = 2**20
+"""The pixels that one core compresses at a time. It holds 16 rows of the widest JPEG."""
 MOST_IMAGES = 16
 """Phones add up to about six after the photo: depth, mattes and the gain map."""
 _CREDENTIALS = (0xEB, b"JP")
@@ -28,23 +33,27 @@ _LOCATED = re.compile(rb"GPS(Lat|[59])|8BIM\x04[\x22\x24]")
 
 
 def _decode(jpeg: Jpeg) -> Codes:
-    """Pillow gets no metadata, so that no fault in it can stop the picture."""
+    """The decoders get no metadata, so that no fault in it can stop the picture."""
     needed = (s for s in jpeg.segments if s.marker <= parts.JFIF or s.marker == parts.ADOBE)
-    return bitmaps.decode(jpeg.with_segments(needed))
+    with bitmaps.opened(content := jpeg.with_segments(needed)) as file:
+        # Only Pillow tells whether a picture with no end marker is whole, and undoes Adobe's inks.
+        if not (bitmaps.HAS_IMAGECODECS and content.endswith(parts.END) and file.mode != "CMYK"):
+            return bitmaps.samples_of(file)
+    import imagecodecs
+
+    with decoding():
+        return imagecodecs.jpeg8_decode(content)
 
 
-def read_metadata(content: bytes, jpeg: Jpeg | None = None) -> Metadata:
-    jpeg = jpeg or parts.parse(content)
-    return metadata.read_metadata(jpeg.exif(), jpeg.xmp(), content)
+def read_metadata(content: bytes) -> Metadata:
+    jpeg = parts.parse(content)
+    return metadata.read_metadata(jpeg.exif(), jpeg.xmp())
 
 
 def read(content: bytes) -> Image:
     jpeg = parts.parse(content)
-    told = read_metadata(content, jpeg)
-    orientation = metadata.orientation_of(told)
-    return metadata.tagged_image(
-        _decode(jpeg), None, told, orientation=orientation, profile=jpeg.profile()
-    )
+    told = metadata.read_metadata(jpeg.exif(), jpeg.xmp(), content)
+    return metadata.tagged_image(_decode(jpeg), None, told, profile=jpeg.profile())
 
 
 def _find_gain_map(content: bytes, photo: Jpeg) -> Jpeg | None:
@@ -82,12 +91,20 @@ def read_gain_map(content: bytes, image: Image) -> GainMap | None:
     return gain_map_tags.by_xmp(codes, xmp, image.metadata.exif, is_apples=is_apples)
 
 
-def _compress(codes: Codes, subsampling: str) -> Jpeg:
+def _compress(codes: Codes, subsampling: Literal["420", "444"]) -> Jpeg:
+    """Compress strips on all cores. They decode to the same pixels as the whole would."""
     import imagecodecs
 
-    sampling = subsampling if codes.ndim == 3 else None
-    content = imagecodecs.jpeg8_encode(packed(codes), QUALITY, subsampling=sampling)
-    return parts.parse(bytes(content))
+    (height, width), sampling = codes.shape[:2], subsampling if codes.ndim == 3 else None
+    unit = 16 if sampling == "420" else 8  # the side of the squares that are coded together
+    rows = unit * (STRIP // (unit * width))
+
+    def strip(top: int) -> Jpeg:
+        part = packed(codes[top : top + rows])
+        return parts.parse(bytes(imagecodecs.jpeg8_encode(part, QUALITY, subsampling=sampling)))
+
+    strips = on_all_cores(strip, range(0, height, rows))
+    return parts.stacked(strips, height, rows // unit * math.ceil(width / unit))
 
 
 def _described(photo: Image, jpeg: Jpeg, xmp: Xmp, keep_location: bool) -> list[parts.Segment]:
@@ -105,8 +122,6 @@ def encode(photo: Image, *, keep_location: bool) -> bytes:
 
 def original_of(photo: Image, told: Metadata) -> Jpeg | None:
     """The JPEG that a photo was read from, if under the metadata `told` that still shows it."""
-    if not photo.metadata.jpeg:
-        return None
     jpeg = parts.parse(photo.metadata.jpeg)
     stored = as_stored(photo.pixels, metadata.orientation_of(told))
     if not np.array_equal(_decode(jpeg), stored):

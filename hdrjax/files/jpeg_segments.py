@@ -5,6 +5,7 @@ import math
 import re
 import struct
 from collections.abc import Iterable
+from itertools import cycle
 from typing import NamedTuple
 
 from hdrjax.core.errors import InputError
@@ -14,6 +15,7 @@ from hdrjax.files.xmp import NOTE, Xmp
 START, END = b"\xff\xd8", b"\xff\xd9"
 JFIF, APP1, APP2, ADOBE, START_OF_SCAN = 0xE0, 0xE1, 0xE2, 0xEE, 0xDA
 _SEQUENTIAL, _PROGRESSIVE, _HUFFMAN, _RESTARTS = (0xC0, 0xC1), 0xC2, 0xC4, 0xDD
+_RESTART_MARKERS = range(0xD0, 0xD8)
 EXIF = (APP1, exif.PREFIX[:-1])
 XMP = (APP1, b"http://ns.adobe.com/xap/1.0/\0")
 EXTENDED_XMP = (APP1, b"http://ns.adobe.com/xmp/extension/\0")
@@ -47,8 +49,8 @@ class Jpeg(NamedTuple):
     segments: list[Segment]
     scans: memoryview
     """The compressed picture, from its first scan to its end marker."""
-    end: int
-    """Where it ends in its file."""
+    end: int = 0
+    """Where it ends in the file that it was read from."""
 
     def contents(self, kind: Kind) -> list[bytes]:
         return [each.body[len(kind[1]) :] for each in self.segments if each.is_a(kind)]
@@ -83,6 +85,23 @@ def parse(content: bytes, start: int = 0) -> Jpeg:
     return Jpeg(segments, memoryview(content)[found.start() : end], end)
 
 
+def stacked(strips: list[Jpeg], height: int, units: int) -> Jpeg:
+    """One picture of this `height`, from baseline strips that were coded with the same tables.
+
+    Each strip but the last holds so many coding `units`. A restart marker goes between them.
+    """
+    segments = [
+        Segment(marker, body[:1] + height.to_bytes(2) + body[3:] if marker in _SEQUENTIAL else body)
+        for marker, body in strips[0].segments
+    ]
+    header = 2 + int.from_bytes(strips[0].scans[2:4])
+    scans: list[bytes | memoryview] = [strips[0].scans[: -len(END)]]
+    for restart, strip in zip(cycle(_RESTART_MARKERS), strips[1:]):
+        scans += [bytes([0xFF, restart]), strip.scans[header : -len(END)]]
+    interval = [Segment(_RESTARTS, units.to_bytes(2))] if strips[1:] else []
+    return Jpeg(segments + interval, memoryview(b"".join([*scans, END])))
+
+
 def in_colour(grey: Jpeg) -> Jpeg | None:
     """The same grey picture with two empty chroma scans after its own, if it is coded as usual.
 
@@ -107,7 +126,7 @@ def in_colour(grey: Jpeg) -> Jpeg | None:
         scans += [_packed([Segment(START_OF_SCAN, bytes([1, name, 0, 0, last, 0]))]), empty]
     kept = (each for each in grey.segments if not each.is_a(PROFILE) and each.marker != ADOBE)
     segments = [Segment(marker, frame) if each in frames else each for each in kept]
-    return Jpeg(segments, memoryview(b"".join([*scans, END])), grey.end)
+    return Jpeg(segments, memoryview(b"".join([*scans, END])))
 
 
 def _pieces(content: bytes) -> list[bytes]:

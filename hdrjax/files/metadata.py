@@ -85,14 +85,17 @@ def tagged_image(
     alpha: Samples | None,
     metadata: Metadata,
     *,
-    orientation: int,
     profile: bytes | None,
+    orientation: int | None = None,
     stated: Encoding | None = None,
     usual: Encoding | None = None,
 ) -> Image:
-    """Decoded samples, upright and with their meaning. That is the one `stated`, or else that of
-    the `profile`, of EXIF, or the `usual` one.
+    """An upright `Image` of a file's samples. The `orientation` is by default the metadata's.
+
+    Its encoding is the first that there is of: the `stated` one, the `profile`'s, EXIF's Adobe RGB,
+    the format's `usual` one, and sRGB.
     """
+    orientation = orientation_of(metadata) if orientation is None else orientation
     samples, encoding = (samples, stated) if stated else profiles.interpret(samples, profile)
     encoding = encoding or (ADOBE_RGB if is_adobe_rgb(metadata) else usual or Encoding())
     return Image(

@@ -10,7 +10,7 @@ from hdrjax.colour.on_host import in_bands, packed, with_depth
 from hdrjax.core import devices
 from hdrjax.core.errors import InputError
 from hdrjax.core.shapes import as_array, check_codes
-from hdrjax.files import bitmaps, jpeg, metadata, screens, tiff
+from hdrjax.files import bitmaps, jpeg, metadata, png, screens, tiff
 from hdrjax.files.disk import PathLike, atomic, blaming, write_bytes
 from hdrjax.files.formats import JPEG_SUFFIXES, check_fits, split_alpha, suffix_among
 
@@ -80,6 +80,6 @@ def write_photo(path: PathLike, encoded: ArrayLike | Image, *, keep_location: bo
         with atomic(path) as file:
             if suffix in tiff.SUFFIXES:
                 return tiff.write_tiff(file, codes, xmp=xmp, profile=profile)
-            encode = bitmaps.encode_png if suffix == ".png" else bitmaps.encode_webp
+            encode = png.encode if suffix == ".png" else bitmaps.encode_webp
             exif = metadata.exif_for(photo, keep_location=keep_location)
             file.write(encode(packed(codes), exif, xmp, profile))

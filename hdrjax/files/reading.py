@@ -8,15 +8,13 @@ import numpy as np
 from hdrjax.colour import gamut, primaries
 from hdrjax.colour.encodings import is_named, power_law
 from hdrjax.colour.image import Image
-from hdrjax.colour.on_host import Codes, Pixels, per_channel
+from hdrjax.colour.on_host import Codes, Pixels, extremes, per_channel
 from hdrjax.core.errors import InputError
-from hdrjax.files import bitmaps, exr, heif, jpeg, metadata, radiance
+from hdrjax.files import bitmaps, exr, heif, jpeg, metadata, png, radiance
 from hdrjax.files.disk import PathLike, blaming, files_under
 from hdrjax.files.formats import HDR_SUFFIXES, TAGGED_SUFFIXES, Family, recognise
 from hdrjax.files.gain_map_tags import UnusableGainMap
 
-_FLOAT_INFINITY = 0x7F800000
-"""As unsigned integers, the float32 values under this are the finite ones with no sign."""
 ROUNDING = 2e-3
 """How far, as a share of its largest channel, half floats may move a colour out of a gamut."""
 _ALREADY_HDR = "is already an HDR image, not a photo; read_hdr and `hdrjax tonemap` read it"
@@ -35,6 +33,7 @@ def _decode(path: Path, family: Family, layer: str | None, *, as_displayed: bool
         "radiance": radiance.read_radiance,
         "pfm": radiance.read_pfm,
         "jpeg": jpeg.read,
+        "png": png.read,
         "heif": heif.read,
     }
     return readers.get(family, bitmaps.read)(path.read_bytes())
@@ -53,8 +52,9 @@ def _with_gain_map(image: Image, path: Path, family: Family) -> Image:
 
 def _repaired(image: Image) -> Image:
     """A negative channel is sound if it stands for a vivid colour that Rec.2020 holds."""
-    pixels = np.ascontiguousarray(image.pixels, np.float32)
-    if pixels.view(np.uint32).max() < _FLOAT_INFINITY:
+    pixels = np.require(image.pixels, np.float32, ["C", "W"])
+    lowest, highest = extremes(pixels)
+    if lowest >= 0 and highest < np.inf:
         return image.replace(pixels=pixels)
     finite = np.isfinite(pixels)
     if not finite.any():
@@ -79,7 +79,7 @@ def _read(path: PathLike, layer: str | None, *, as_displayed: bool) -> Image:
         image = image.replace(transfer=power_law(1))
     if image.pixels.dtype.kind != "f":
         return image.replace(pixels=np.require(image.pixels, requirements=["C", "W"]))
-    image = _repaired(image.replace(pixels=np.require(image.pixels, requirements=["W"])))
+    image = _repaired(image)
     if image.repaired:
         notice = f"repaired {image.repaired} pixels that were NaN, infinite or negative"
         warnings.warn(f"{path}: {notice}", stacklevel=3)
@@ -201,9 +201,10 @@ def holds_hdr(path: Path) -> bool:
     if path.suffix.lower() not in TAGGED_SUFFIXES:
         return path.suffix.lower() in HDR_SUFFIXES
     try:
-        if (family := recognise(path)) in ("jpeg", "heif", "png", "other"):
-            return {"jpeg": jpeg, "heif": heif}.get(family, bitmaps).holds_hdr(path.read_bytes())
-        return True
+        if (family := recognise(path)) == "other":  # such as a WebP that was saved as .jpg
+            return bitmaps.read(path.read_bytes()).is_hdr
+        module = {"jpeg": jpeg, "heif": heif, "png": png}.get(family)
+        return not module or module.holds_hdr(path.read_bytes())
     except (InputError, OSError):
         return True
 

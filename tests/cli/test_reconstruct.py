@@ -38,6 +38,15 @@ def test_the_command_equals_the_library(command, out):
         assert words in printed
 
 
+@pytest.mark.parametrize(("white", "tolerance"), [(10, 1e-3), (1e9, 1e-6)])
+def test_half_floats_are_used_only_if_they_hold_the_result(command, white, tolerance):
+    np.save("curve.npy", curve := np.append(np.linspace(0, 1, 255), white))
+    assert command("reconstruct", "in/a.png", "-o", "a.exr", "--response", "curve.npy")[0] == 0
+    expected = hdrjax.reconstruct(PHOTO, response=curve)
+    np.testing.assert_allclose(hdrjax.read_hdr("a.exr"), expected, rtol=tolerance)
+    assert np.array_equal(hdrjax.read_hdr("a.exr"), expected) == (white > 65504)
+
+
 def test_a_known_curve_and_no_clipping_are_reported(command):
     hdrjax.write_photo("dark.png", PHOTO // 2)
     _, printed, _ = command("reconstruct", "dark.png", "-o", "a.exr", "--response", "srgb")

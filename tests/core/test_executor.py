@@ -111,5 +111,6 @@ def test_a_room_lets_jobs_in_while_they_fit():
             second(10)
             assert room.has_space()
         first(500)
+        first(1)
         assert not room.has_space()
     assert room.has_space()

@@ -1,5 +1,6 @@
 import os
 import struct
+import sys
 import warnings
 import zlib
 
@@ -16,6 +17,7 @@ from hypothesis.extra.numpy import arrays
 from PIL import ImageOps
 
 import hdrjax
+from hdrjax.colour import on_host
 
 SCENE, PHOTO = images.scene(9, 12), images.photo(9, 12)
 SHAPES = st.tuples(st.integers(1, 9), st.integers(1, 12), st.sampled_from([(), (3,)])).map(
@@ -53,6 +55,54 @@ def test_opencv_reads_what_is_written(tmp_path, suffix):
     hdrjax.write_hdr(tmp_path / f"a{suffix}", SCENE)
     read = cv2.imread(str(tmp_path / f"a{suffix}"), cv2.IMREAD_UNCHANGED)[..., ::-1]
     np.testing.assert_allclose(read, SCENE, rtol=0.02)
+
+
+@pytest.mark.parametrize("shape", [(150, 37, 3), (150, 40)])
+def test_a_jpeg_made_in_strips_has_the_pixels_of_a_whole_one(tmp_path, monkeypatch, shape):
+    monkeypatch.setattr("hdrjax.files.jpeg.STRIP", 16 * 40)
+    photo = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+    hdrjax.write_photo(tmp_path / "a.jpg", photo)
+    PIL.Image.fromarray(photo).save(tmp_path / "b.jpg", quality=95)
+    assert (tmp_path / "a.jpg").read_bytes().count(b"\xff\xd0") == 2
+    np.testing.assert_array_equal(*(PIL.Image.open(tmp_path / f"{name}.jpg") for name in "ab"))
+
+
+@pytest.mark.parametrize("name", ["1.png", "P.png", "LA.png", "RGB.png", "L.jpg", "RGB.jpg"])
+def test_photos_are_the_same_without_imagecodecs(tmp_path, monkeypatch, name):
+    PIL.Image.fromarray(PHOTO).convert(name.partition(".")[0]).save(tmp_path / name)
+    expected = hdrjax.read_photo(tmp_path / name)
+    monkeypatch.setattr("hdrjax.files.bitmaps.HAS_IMAGECODECS", False)
+    monkeypatch.setitem(sys.modules, "imagecodecs", None)
+    np.testing.assert_array_equal(hdrjax.read_photo(tmp_path / name), expected, strict=True)
+
+
+def test_a_pngs_tags_may_be_faulty_or_follow_its_pixels(tmp_path):
+    (exif := PIL.Image.Exif())[0x0112] = 3
+    hdrjax.write_photo(path := tmp_path / "a.png", PHOTO)
+    whole, turn = path.read_bytes(), b"eXIf" + exif.tobytes()[6:]
+    late = struct.pack(f">I{len(turn)}sI", len(turn) - 4, turn, zlib.crc32(turn))
+    path.write_bytes(whole[:33] + b"\0\0\0\1iCCP?oops" + whole[33:-12] + late + whole[-12:])
+    np.testing.assert_array_equal(hdrjax.read_photo(path), PHOTO[::-1, ::-1])
+
+
+def test_postscript_is_not_run(tmp_path):
+    PIL.Image.fromarray(PHOTO).save(tmp_path / "a.jpg", "EPS")
+    with pytest.raises(hdrjax.InputError, match="known format"):
+        hdrjax.read_photo(tmp_path / "a.jpg")
+
+
+def test_bands_on_threads_give_the_whole_under_the_callers_error_state(monkeypatch):
+    monkeypatch.setattr(on_host, "BAND", 2)
+    image = np.arange(40.0)[::-1, None]
+    with np.errstate(divide="ignore"), warnings.catch_warnings(action="error"):
+        np.testing.assert_array_equal(on_host.in_bands(np.log, image), np.log(image))
+
+
+@given(arrays(st.sampled_from([np.float16, np.float32]), (2, 2)))
+def test_extremes(light):
+    lowest, highest = on_host.extremes(light)
+    np.testing.assert_equal(highest + 0.0, float(light.max()) + 0.0)
+    assert np.isnan(highest) or lowest == min(light.min(), 0)
 
 
 def test_an_encoded_radiance_file_as_long_as_a_flat_one(tmp_path):
@@ -182,6 +232,7 @@ def test_writers_refuse_what_they_cannot_store(tmp_path):
         (hdrjax.write_hdr, "a.png", SCENE, "must end in"),
         (hdrjax.write_hdr, "a.exr", SCENE * np.nan, "NaN"),
         (hdrjax.write_hdr, "a.exr", SCENE[None], "one grey or RGB"),
+        (hdrjax.write_hdr, "a.exr", PHOTO, "8-bit photo"),
         (hdrjax.write_photo, "a.png", SCENE, "tone mapping"),
     ]:
         with pytest.raises(hdrjax.InputError, match=cause):

@@ -139,7 +139,8 @@ def test_reconstruct_guesses_only_where_the_photos_own_hdr_clips(ceiling):
     y, x = np.mgrid[-24:24, -32:32]
     scene = np.float32(0.1 + 12 * np.exp(-(x**2 + y**2) / 128))[..., None].repeat(3, -1)
     photo, light = images.to_codes(scene), np.float32(images.undo_srgb(np.arange(256)))[:, None]
-    gain_map = gain_maps.standard(*gain_maps.measure(scene.clip(0, ceiling), photo, light, 2))
+    rows_of = scene.clip(0, ceiling).__getitem__
+    gain_map = gain_maps.standard(*gain_maps.measure(rows_of, photo, light, 2))
     image = hdrjax.Image(photo, gain_map=gain_map)
     own, result = image.linear(), hdrjax.reconstruct(image).pixels
     is_measured = scene < 0.85 * (ceiling or np.inf)

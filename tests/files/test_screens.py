@@ -13,6 +13,7 @@ import tifffile
 import hdrjax
 from hdrjax.colour import primaries
 from hdrjax.colour.levels import roll_off
+from hdrjax.files import heif_items
 
 PHOTO = images.photo(97, 131)
 HDR = images.scene(97, 131)
@@ -21,13 +22,22 @@ both_formats = pytest.mark.parametrize("suffix", ["jpg", "avif"])
 
 
 def decode(path, screen_stops=np.inf):
-    """By Ultra HDR's XMP with Pillow's JPEG reader, or by ST 2084."""
+    """By Ultra HDR's XMP, or by ST 2084 and ISO 21496-1."""
     content = path.read_bytes()
     if path.suffix == ".avif":
         assert b"nclx\0\x09\0\x10\0\x09" in content
         root = (imagecodecs.avif_decode(content)[..., :3] / 1023) ** (1 / 78.84375)
         nits = 1e4 * (np.maximum(root - 0.8359375, 0) / (18.8515625 - 18.6875 * root)) ** 6.277395
-        return nits / 203 @ np.linalg.inv(TO_2020).T
+        light, file = nits / 203 @ np.linalg.inv(TO_2020).T, heif_items.parse(content)
+        (tmap,) = (item for item in file.items.values() if item.kind == b"tmap")
+        numerators, denominators = np.frombuffer(tmap.data[6:], ">i4").reshape(-1, 2).T
+        capacity, _, low, high, _, below, above = numerators / denominators
+        name = tmap.references[b"dimg"][1]
+        alone = heif_items.assemble(
+            heif_items.Heif(file.brands[:-4], name, {name: file.items[name]})
+        )
+        gain = low + (high - low) * imagecodecs.avif_decode(alone) / 255
+        return (light + below) * 2 ** (gain * (min(screen_stops / capacity, 1) - 1)) - above
     second = content[-int(re.search(rb'Item:Length="(\d+)"', content)[1]) :]
     low, high, below, above, capacity = (
         float(re.search(rb'hdrgm:%s="(.*?)"' % name, second)[1])
@@ -77,13 +87,16 @@ def test_only_the_highlights_rise(tmp_path, suffix, as_arrays):
     assert decode(path).max() > 1.5
 
 
+@both_formats
 @pytest.mark.parametrize("lamp", [4, 45])
-def test_a_small_lamp_dims_no_other_highlight(tmp_path, lamp):
+def test_a_small_lamp_dims_nothing_else(tmp_path, suffix, lamp):
     scene = np.full((97, 131, 3), 0.2, np.float32)
     scene[16:48, 16:48], scene[64:72, 96:104] = 4, lamp
-    hdrjax.write_hdr(path := tmp_path / "a.jpg", scene)
+    hdrjax.write_hdr(path := tmp_path / f"a.{suffix}", scene)
+    ordinary = decode(path, screen_stops=0)
+    np.testing.assert_allclose(ordinary[[4, 32, 68], [4, 32, 100], 1], [0.2, 1, 1], rtol=0.07)
     assert decode(path, screen_stops=2)[32, 32] == pytest.approx(4, rel=0.03)
-    assert decode(path)[68, 100] == pytest.approx(lamp, rel=0.03)
+    assert decode(path)[68, 100] == pytest.approx(lamp, rel=0.07)
 
 
 @both_formats
@@ -167,8 +180,8 @@ def test_limits_are_told_before_the_work(command, tmp_path, monkeypatch):
     hdrjax.write_photo(tmp_path / "thin.png", np.zeros((1, 16385), np.uint8))
     monkeypatch.chdir(tmp_path)
     for arguments, cause in {
-        "gone.png -o a.exr --headroom 2": "headroom is",
-        "gone.png -o a.avif --bits 16": "bits is",
+        "gone.png -o a.exr --headroom 2": "headroom is for",
+        "gone.png -o a.avif --bits 16": "bits is for",
         "thin.png -o a.avif": "sides of 1 to 16384",
     }.items():
         status, _, errors = command("reconstruct", *arguments.split())
