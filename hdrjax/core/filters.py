@@ -30,7 +30,8 @@ def separable(image: Pixels, taps: Sequence[float], *, edges: str = "edge") -> P
 def block_mean(image: Pixels, size: int) -> Resized:
     """Average over square blocks, whose `size` must divide both sides."""
     height, width, *channels = image.shape
-    return image.reshape(height // size, size, width // size, size, *channels).mean((1, 3))
+    bands = image.reshape(height // size, size, -1).mean(1)  # first, as a CPU adds whole rows fast
+    return bands.reshape(height // size, width // size, size, *channels).mean(2)
 
 
 def _weighted_means(weights: Float[np.ndarray, "*rows old"]) -> Float[np.ndarray, "*rows old"]:

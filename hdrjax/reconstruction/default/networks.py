@@ -15,6 +15,7 @@ from hdrjax.core.cpu import settle
 from hdrjax.core.filters import block_mean, enlarge
 from hdrjax.reconstruction.default.samples import Samples, area_mean, sample_grid, shares_up_to
 from hdrjax.reconstruction.default.thumbnail import Cells, Observation, Planes
+from hdrjax.reconstruction.layers import Conv, Dense
 
 SLOPES = 24
 """At how many codes stage 1 sets the curve's slope. Cameras' curves are smooth."""
@@ -30,10 +31,10 @@ def _mirror_blind(x: Array, kernel: Array, *arguments: Any, **options: Any) -> A
     return jax.lax.conv_general_dilated(x, (kernel + kernel[:, ::-1]) / 2, *arguments, **options)
 
 
-def _convolution(width: int, symmetric: bool, **options: Any) -> nn.Conv:
+def _convolution(width: int, symmetric: bool, **options: Any) -> Conv:
     """With symmetric kernels throughout, a mirrored photo gives exactly the mirrored result."""
     function = _mirror_blind if symmetric else None
-    return nn.Conv(width, (3, 3), conv_general_dilated=function, **options)
+    return Conv(width, (3, 3), conv_general_dilated=function, **options)
 
 
 class HistogramNetwork(nn.Module):
@@ -55,16 +56,16 @@ class HistogramNetwork(nn.Module):
         grey = small.mean(-1, keepdims=True)
         x = jnp.concatenate([4 * grey - 2, 8 * (small - grey)], -1)
         x = nn.silu(_convolution(32, self.symmetric, padding="VALID")(x))
-        x = nn.silu(nn.Dense(32)(x))
-        x = nn.Dense(12)(x).reshape(-1, 12)
+        x = nn.silu(Dense(32)(x))
+        x = Dense(12)(x).reshape(-1, 12)
         position = grey[1:-1, 1:-1].reshape(-1, 1) * (BRIGHTNESS_BANDS - 1)
         bands = nn.relu(1 - jnp.abs(position - jnp.arange(BRIGHTNESS_BANDS)))
         pooled = (bands.T @ x / len(x)) / (bands.mean(0)[:, None] + 0.005)
 
-        x = nn.Dense(self.width)(jnp.concatenate([*histograms, 3 * pooled.ravel()]))
+        x = Dense(self.width)(jnp.concatenate([*histograms, 3 * pooled.ravel()]))
         for _ in range(2):
-            x += nn.Dense(self.width)(nn.silu(nn.Dense(self.width)(nn.LayerNorm()(x))))
-        return nn.Dense(SLOPES, kernel_init=nn.initializers.zeros)(nn.LayerNorm()(x)) / 4
+            x += Dense(self.width)(nn.silu(Dense(self.width)(nn.LayerNorm()(x))))
+        return Dense(SLOPES, kernel_init=nn.initializers.zeros)(nn.LayerNorm()(x)) / 4
 
 
 class UNet(nn.Module):
@@ -84,9 +85,9 @@ class UNet(nn.Module):
             x = convolve(block_mean(skips[-1], 2), width)
             skips.append(x + convolve(x, width))
         x = skips.pop()
-        x += nn.Dense(x.shape[-1])(nn.silu(nn.Dense(x.shape[-1])(x.mean((0, 1)))))
+        x += Dense(x.shape[-1])(nn.silu(Dense(x.shape[-1])(x.mean((0, 1)))))
         for skip in reversed(skips):
-            x = skip + enlarge(nn.Dense(skip.shape[-1])(x), 2)
+            x = skip + enlarge(Dense(skip.shape[-1])(x), 2)
             x += convolve(x, skip.shape[-1])
         return x
 
@@ -106,8 +107,8 @@ class Agent(nn.Module):
     def __call__(
         self, features: Cells, seen: Observation, gain: Planes
     ) -> tuple[Planes, Planes, Planes]:
-        hidden = nn.silu(features + nn.Dense(features.shape[-1])(gain[1, ..., None] / 4))
-        outputs = nn.Dense(len(seen.tints) + 4, kernel_init=nn.initializers.normal(0.01))(hidden)
+        hidden = nn.silu(features + Dense(features.shape[-1])(gain[1, ..., None] / 4))
+        outputs = Dense(len(seen.tints) + 4, kernel_init=nn.initializers.normal(0.01))(hidden)
         level, of_distance, of_noise, doming, *mixture = settle(jnp.moveaxis(outputs, -1, 0))
         colour = sum(share * tint for share, tint in zip(mixture, seen.tints, strict=True))
         aim = jax.nn.softplus(2 * level + 1.5 * jax.nn.sigmoid(2 * doming) * seen.dome + colour)
