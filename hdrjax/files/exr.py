@@ -13,7 +13,7 @@ from hdrjax.colour.on_host import Pixels, in_bands, resized
 from hdrjax.core.errors import InputError, first_few
 from hdrjax.core.threads import MOST_THREADS, cores
 from hdrjax.files.disk import decoding
-from hdrjax.files.exr_header import made_readable
+from hdrjax.files.exr_header import is_plain_rgb, made_readable
 from hdrjax.files.formats import check_size
 
 MAIN_LAYERS = ["", "composite", "combined", "beauty", "rgba", "rgb", "color", "colour", "image"]
@@ -127,8 +127,10 @@ def _colours(planes: dict[str, Pixels], size: tuple[int, int], encoding: Encodin
         values = planes.get(role, np.zeros((1, 1)))
         return values if values.shape == size else resized(values, *size)
 
+    if (rgb := planes.get("RGB")) is not None and rgb.ndim == 3:
+        return rgb if rgb.dtype == np.float32 else in_bands(np.float32, rgb)
     if planes.keys() & {*"RGB"}:
-        return in_bands(lambda *rgb: np.stack(rgb, -1, dtype=np.float32), *map(plane, "RGB"))
+        return in_bands(lambda *each: np.stack(each, -1, dtype=np.float32), *map(plane, "RGB"))
     luminance = plane("Y").astype(np.float32, copy=False)
     if "RY" not in planes:
         return luminance
@@ -149,11 +151,15 @@ def read(content: bytes, layer: str | None, *, as_displayed: bool) -> Image:
     header, size = headers[chosen.part], sizes[chosen.part]
     if "deep" in header["type"].name:
         raise InputError("is a deep image; flatten it first")
-    with decoding(), library.File(io.BytesIO(content), separate_channels=True) as file:
+    is_plain = is_plain_rgb(content)
+    with decoding(), library.File(io.BytesIO(content), separate_channels=not is_plain) as file:
         if len(file.parts) != len(headers):
             raise InputError("is damaged")
-        channels = file.parts[chosen.part].channels
-        planes = {role: channels[name].pixels for role, name in chosen.channels.items()}
+        channels, names = (
+            file.parts[chosen.part].channels,
+            {"RGB": "RGB"} if is_plain else chosen.channels,
+        )
+        planes = {role: channels[name].pixels for role, name in names.items()}
     encoding = _encoding(headers[0] | header)
     pixels, alpha = _colours(planes, size, encoding), None
     if as_displayed:

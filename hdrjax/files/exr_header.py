@@ -6,6 +6,9 @@ from hdrjax.core.errors import InputError
 
 _ATTRIBUTE = re.compile(rb"([^\0]+)\0([^\0]+)\0(....)", re.DOTALL)
 _CHANNEL = re.compile(rb"([^\0]+)\0.{16}", re.DOTALL)
+_PLAIN_RGB = re.compile(rb"chlist\0....B\0(.{8}\x01\0\0\0\x01\0\0\0)G\0\1R\0\1\0", re.DOTALL)
+"""A whole list of channels. After each name come its type, and its sampling, which is 1 by 1."""
+_USUAL_HEADER = 2**16
 _TILED, _DEEP, _SEVERAL_PARTS = 0x200, 0x800, 0x1000
 
 
@@ -39,6 +42,12 @@ def _check_last_chunk(content: bytes, at: int, flags: int, are_tiled: list[bool]
         is_tiled = any(are_tiled[_number(content, last, 4) :][:1]) if several else flags & _TILED
         size_at = last + 4 * several + (16 if is_tiled else 4)
         _number(content, size_at + 3 + _number(content, size_at, 4), 1)
+
+
+def is_plain_rgb(content: bytes) -> bool:
+    """Whether a file is one part of R, G and B of one type, which the library can interleave."""
+    has_one_part = not _number(content, 4, 4) & _SEVERAL_PARTS
+    return has_one_part and bool(_PLAIN_RGB.search(content, 0, _USUAL_HEADER))
 
 
 def made_readable(content: bytes) -> bytes:

@@ -46,6 +46,12 @@ def test_ambiguous_layers_are_listed_and_can_be_chosen(tmp_path, names):
         np.testing.assert_array_equal(hdrjax.read_hdr(path, layer=wanted), 2 * SCENE)
 
 
+def test_channels_may_differ_in_type(tmp_path):
+    kinds = zip("RGB", ("f2", "f4", "f2"), np.unstack(SCENE, axis=-1), strict=True)
+    path = write(tmp_path / "a.exr", {name: plane.astype(kind) for name, kind, plane in kinds})
+    np.testing.assert_allclose(hdrjax.read_hdr(path), SCENE, rtol=1e-3)
+
+
 def test_the_display_window_pads_and_crops(tmp_path):
     windows = {"dataWindow": window(3, -2, 12, 9), "displayWindow": window(1, 0, 20, 5)}
     image = hdrjax.read_image(path := write(tmp_path / "a.exr", **windows))
