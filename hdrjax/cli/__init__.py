@@ -23,7 +23,9 @@ from hdrjax.cli import (
 )
 from hdrjax.cli.console import complain
 
-COMMANDS = (reconstruct, tonemap, evaluate, faces, train, sweep, export, data, merge)
+COMMANDS = (reconstruct, tonemap, evaluate, merge, data, train, sweep, export, faces)
+USAGE_ERROR, INTERRUPTED = 2, 130
+"""The exit statuses that argparse and shells use."""
 _RUNS_ONLY_OUR_CODE = (reconstruct.run, tonemap.run, evaluate.run)
 
 
@@ -59,6 +61,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         command = commands.add_parser(name, help=summary, description=summary)
         command.set_defaults(run=module.run)
         module.configure(command)
+    if not (sys.argv[1:] if arguments is None else arguments):
+        parser.print_help(sys.stderr)
+        return USAGE_ERROR
     options = parser.parse_args(arguments)
 
     with warnings.catch_warnings():
@@ -72,4 +77,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return 1
         except KeyboardInterrupt:
             print(file=sys.stderr)
-            return 130
+            return INTERRUPTED

@@ -13,12 +13,14 @@ T = TypeVar("T")
 AnyArray = TypeVar("AnyArray", np.ndarray, jax.Array)
 Scalar = Float[Array, ""]
 Plane = Float[Array, "height width"]
+OVERSHOOT = 1e-3
+"""How far rounding may take a photo's floats outside [0, 1]: a quarter of a code."""
 
 
 def as_array(image: Any, name: str) -> Any:
     """A user's image as a NumPy or a JAX array. Another library's tensor comes by DLPack."""
     if isinstance(image, str | os.PathLike):
-        raise InputError(f"{name} must be an array, not a path; see read_photo and read_hdr")
+        raise InputError(f"{name} must be an array, not a path; read the file first, with read_image")
     if getattr(image, "mode", None) in ("P", "YCbCr", "HSV", "LAB"):
         raise InputError(f"{name} is a Pillow image of mode {image.mode}; convert it to RGB")
     if isinstance(image, jax.Array):
@@ -36,7 +38,8 @@ def with_channels(image: Any, name: str) -> Any:
     shape = tuple(image.shape)
     if len(shape) < 2 or (len(shape) > 2 and shape[-1] not in (1, 3)):
         raise InputError(
-            f"{name} has shape {shape}; it must be (height, width) or (..., height, width, 1 or 3)"
+            f"{name} has shape {shape}; it must be (height, width), or have its channels last: "
+            "(..., height, width, 1 or 3)"
         )
     if 0 in shape:
         raise InputError(f"{name} has shape {shape}, so it is empty")
@@ -58,10 +61,10 @@ def check_codes(photo: Any) -> None:
             raise InputError(f"a photo is uint8, uint16 or floats in [0, 1], not {photo.dtype}")
     elif not isinstance(lowest := photo.min(), jax.core.Tracer):
         low, high = float(lowest), float(photo.max())
-        if not (low >= -1e-3 and high <= 1 + 1e-3):
+        if not (low >= -OVERSHOOT and high <= 1 + OVERSHOOT):
             raise InputError(
                 f"a photo's floats must be in [0, 1], not from {low:g} to {high:g}; "
-                "an HDR image needs tone mapping first"
+                "divide 8-bit codes by 255, or tone map an HDR image first"
             )
 
 
