@@ -114,12 +114,12 @@ def _shift(old: Cells, new: Cells) -> Float[Array, " 2"]:
     return jnp.asarray(steps)[jnp.stack([best // SIDE, best % SIDE])]
 
 
-def find_sources(old: Thumbnail, new: Thumbnail) -> Places:
+def find_sources(old: Thumbnail, new: Thumbnail, *, wraps: bool = False) -> Places:
     """Where each cell of `new` lay in `old`: one shift, refined as Lucas and Kanade (1981) do."""
     before, after = (jnp.stack([x.texture, CLIPPED_WEIGHT * x.clipped]) for x in (old, new))
 
     def refine(_: int, sources: Places) -> Places:
-        moved = read(before, sources)
+        moved = read(before, sources, wraps=wraps)
         down, across = jnp.gradient((moved + after) / 2, axis=(1, 2))
         error = after - moved
         products = [down**2, across**2, down * across, down * error, across * error]

@@ -24,6 +24,11 @@ def ramp(values: Array, ends: tuple[float, ...]) -> Array:
     return jnp.clip((values - ends[0]) / (ends[1] - ends[0]), 0, 1)
 
 
+def smoothstep(share: AnyArray) -> AnyArray:
+    """Bend a share from 0 to 1 so that it is level at both ends."""
+    return share * share * (3 - 2 * share)
+
+
 def power(base: Array, exponent: float | Array) -> Array:
     """`base**exponent` for a positive base, else 0. Its gradient is finite at 0 too."""
     positive = base > TINY

@@ -6,6 +6,7 @@ run at once, and their gain is taken as it is.
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -94,13 +95,13 @@ def _moved(old: Gridded, sources: Places, onto: Gridded) -> Gridded:
     return moving_sun.moved(moved, old, flow) if wraps else moved
 
 
-@programs.jit
-def _compared(key: Thumbnail, now: Thumbnail) -> tuple[Places, Cells, Array]:
+@partial(programs.jit, static_argnames="wraps")
+def _compared(key: Thumbnail, now: Thumbnail, *, wraps: bool) -> tuple[Places, Cells, Array]:
     """Where each cell lay; from 0 to 1, how far its clipping has changed since; and whether that
     calls for a key frame.
     """
-    sources = motion.find_sources(key, now)
-    old, new = motion.read(key.clipped[None], sources)[0], now.clipped
+    sources = motion.find_sources(key, now, wraps=wraps)
+    old, new = motion.read(key.clipped[None], sources, wraps=wraps)[0], now.clipped
     novelty = ramp(abs(new - old) / (new + old + SPECK), NEW_SHARE)
     is_marginal = motion.SIDE * np.minimum(IN_PLACE, 1 - IN_PLACE) < MARGIN
     is_moving = motion.SIDE * abs(sources - IN_PLACE).mean((1, 2), keepdims=True) > STILL
@@ -155,7 +156,8 @@ def steady_decisions(
         elif is_passing or frame.codes.shape[-1] != channels:  # a grey frame may be stored as grey
             yield frame, decide(frame).replace(curve=track.shown.curve)
         else:
-            sources, novelty, is_urgent = _compared(track.thumbnail, now)
+            wraps = isinstance(track.shown, LightDecision)
+            sources, novelty, is_urgent = _compared(track.thumbnail, now, wraps=wraps)
             if (age := age + 1) >= KEY_INTERVAL or is_urgent:
                 track = _rekeyed(track, decide(frame), now, sources, novelty)
                 sources, age = IN_PLACE, 0

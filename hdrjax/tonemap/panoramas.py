@@ -14,6 +14,7 @@ import numpy as np
 from hdrjax.core.shapes import AnyArray
 from hdrjax.core.sphere import column_opposite
 from hdrjax.core.stages import namespace
+from hdrjax.core.statistics import smoothstep
 from hdrjax.tonemap.exposure import FURTHEST
 from hdrjax.tonemap.parts import GAMMA, LARGEST, TRACE
 
@@ -25,11 +26,6 @@ CAP = 1 / 10
 """The share of the height, at each pole, over which the pinch is faded out: 18°."""
 DARK = 0.02
 """Added to a displayed value before its logarithm, so that black has one."""
-
-
-def _ease(share: np.ndarray) -> np.ndarray:
-    """From 0 to 1, and level at both ends."""
-    return (share**2 * (3 - 2 * share)).astype(np.float32)
 
 
 def _logs_around_rows(image: AnyArray) -> AnyArray:
@@ -60,17 +56,18 @@ def margin_of(image: AnyArray) -> int:
 
 
 def _without_pinch(picture: AnyArray, image: AnyArray) -> AnyArray:
-    """For the rows of a cap, the pole's first. There a pixel depends on its own light alone.
+    """Fade out the pinch in the rows of a cap, of which the first is at the pole.
 
-    Each row of the picture is fitted, in logarithms, by a line through that of the image. The line
-    is no steeper than the scene's own contrast. What it leaves out comes from the surroundings.
+    At the pole, a pixel is left to depend on its own light alone. Each row of the picture is fitted,
+    in logarithms, by a line through that of the image, no steeper than the scene's own contrast.
+    What the line leaves out comes from the surroundings, and is the pinch.
     """
     xp, light = namespace(picture), _logs_around_rows(image.astype(np.float32))
     light, shown = light - light.mean(1, keepdims=True), xp.log(picture + DARK)
     shown -= shown.mean(1, keepdims=True)
     slope = (light * shown).mean(1, keepdims=True) / ((light**2).mean(1, keepdims=True) + TRACE)
     pinch = shown - xp.clip(slope, 0, 1 / GAMMA) * light
-    faded = _ease(1 - np.arange(len(picture)) / len(picture))[:, None, None]
+    faded = smoothstep(1 - np.arange(len(picture), dtype=np.float32) / len(picture))[:, None, None]
     even = xp.clip((picture + DARK) * xp.exp(-faded * pinch) - DARK, 0, 1)
     black_kept: AnyArray = xp.where(image > 0, even, picture)
     return black_kept
@@ -79,7 +76,9 @@ def _without_pinch(picture: AnyArray, image: AnyArray) -> AnyArray:
 def closed(picture: AnyArray, image: AnyArray, cut: Any) -> AnyArray:
     """From the picture of `opened(image, cut, margin_of(image))` to that of the panorama."""
     xp, (height, width, _), margin = namespace(picture), image.shape, margin_of(image)
-    later = _ease((np.arange(2 * margin) + 0.5) / max(2 * margin, 1))[:, None]
+    later = smoothstep((np.arange(2 * margin, dtype=np.float32) + 0.5) / max(2 * margin, 1))[
+        :, None
+    ]
     strip = later * picture[:, : 2 * margin] + (1 - later) * picture[:, width:]
     picture = xp.concatenate([strip, picture[:, 2 * margin : width]], 1)
     picture = opened(picture, margin - cut)

@@ -39,11 +39,11 @@ SUN_WEIGHT = 0.15
 
 
 def _lit(light: Map, sun_direction: Array, sun_light: Array) -> Map:
+    """The luminance of a matt sphere under a panorama and its sun."""
     normals = sphere.directions(*NORMALS)
     by_sun = 4 * jax.nn.relu(sphere.cosines(normals, sun_direction)) * luminance(sun_light)
-    return (
-        sphere.matt_light(block_mean(luminance(light)[..., None], 2), normals) + by_sun[..., None]
-    )
+    by_the_rest = sphere.matt_light(block_mean(luminance(light)[..., None], 2), normals)
+    return by_the_rest + by_sun[..., None]
 
 
 def _lighting_error(view: View, light: Map, sun: tuple[Array, Array], floor: float = 0) -> Scalar:
@@ -71,6 +71,7 @@ def _cell_loss(view: View, lights: Lights) -> Scalar:
 
 
 def _sun_loss(view: View, lights: Lights, place: Map) -> Scalar:
+    """Whether there is a sun, and if there is, its cell, its direction and its strength."""
     rows, columns, _ = place.shape
     is_sun = view.sun_light.max() > 0
     whether = optax.sigmoid_binary_cross_entropy(lights.sun_logit, is_sun)

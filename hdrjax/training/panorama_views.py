@@ -17,13 +17,14 @@ from hdrjax.colour.on_host import to_8_bits
 from hdrjax.colour.primaries import luminance
 from hdrjax.colour.transfer import srgb_curve, unit_range
 from hdrjax.core import sphere
+from hdrjax.core.filters import block_mean
 from hdrjax.core.shapes import Scalar
 from hdrjax.core.sphere import Map
 from hdrjax.data.camera_settings import Camera
 from hdrjax.data.panorama_camera import photograph_panorama
 from hdrjax.metrics.lighting import FAINTEST_SUN, find_sun
 from hdrjax.reconstruction.histograms import apply_curve
-from hdrjax.reconstruction.panorama.cells import CELL, Cells, cell_means, summarise
+from hdrjax.reconstruction.panorama.cells import CELL, Cells, summarise
 from hdrjax.reconstruction.panorama.model import PanoramaModel
 from hdrjax.training import dataset
 
@@ -44,6 +45,8 @@ SPLICED, WEDGES = 0.7, np.radians([60, 180])
 """The share of training views that get a wedge of another, and the range of its width."""
 CHANNELS = np.cumsum([3, 3, 3, 1, 2])
 """Where a stored view's planes divide: the true light, and then the fields of `Cells`."""
+NUMBERS = 7
+"""A stored view's last row begins with the sun's direction, its light, and the cells' ceiling."""
 
 
 class View(NamedTuple):
@@ -84,13 +87,14 @@ def _saved(
 
 @jax.jit
 def _packed_view(model: PanoramaModel, photo: Array, scene: Map, told_srgb: Scalar) -> Array:
+    """A view as it is stored. The scene is scaled to the photo's mid-tones."""
     curve = jnp.where(told_srgb, srgb_curve(), model.curves_of(photo, "estimate"))
     few = photo[::4, ::4]
     gain = midtone_gain(unit_range(few), scene[::4, ::4], apply_curve(curve, few))
     rest, direction, sun = split_sun(scene)
     *planes, ceiling = summarise(photo, curve)
-    grid = jnp.dstack([gain * cell_means(rest), *planes])
-    numbers = jnp.zeros(grid[:1].size).at[:7].set(jnp.r_[direction, gain * sun, ceiling])
+    grid = jnp.dstack([gain * block_mean(rest, CELL), *planes])
+    numbers = jnp.zeros(grid[:1].size).at[:NUMBERS].set(jnp.r_[direction, gain * sun, ceiling])
     packed = jnp.concatenate([grid, numbers.reshape(grid[:1].shape)])
     return jnp.minimum(packed, np.finfo(np.float16).max).astype(jnp.float16)
 
@@ -115,7 +119,7 @@ def view_maker(
 def random_view(path: Path, rng: np.random.Generator) -> View:
     """Read a stored view, turned and perhaps mirrored."""
     packed: Any = dataset.mapped(path)
-    numbers, columns = packed[-1].ravel()[:7].astype(np.float32), packed.shape[1]
+    numbers, columns = packed[-1].ravel()[:NUMBERS].astype(np.float32), packed.shape[1]
     shift, side = rng.integers(columns), rng.choice([-1, 1])
     grid = np.roll(packed[:-1, ::side], shift, 1).astype(np.float32)
     planes: list[Any] = np.split(grid, CHANNELS, -1)
@@ -151,12 +155,7 @@ def spliced_view(path: Path, rng: np.random.Generator, *, others: Sequence[Path]
         light=scale * other.cells.light, clipped=scale * other.cells.clipped
     )
     in_wedge = (from_middle(sphere.longitudes(columns)) < reach)[:, None]
-    planes: list[Any]
-    light: Any
-    *planes, light = (
-        np.where(in_wedge, new, old)
-        for new, old in zip(
-            (*cells[:-1], scale * other.light), (*view.cells[:-1], view.light), strict=True
-        )
-    )
-    return view._replace(cells=Cells._make([*planes, view.cells.ceiling]), light=light)
+    *planes, ceiling = view.cells
+    spliced = [np.where(in_wedge, new, old) for new, old in zip(cells[:-1], planes, strict=True)]
+    light: Any = np.where(in_wedge, scale * other.light, view.light)
+    return view._replace(cells=Cells._make([*spliced, ceiling]), light=light)

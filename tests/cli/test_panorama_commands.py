@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import clips
 import images
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import skies
 
 import hdrjax
 from hdrjax.colour.projection import looks_like_panorama
+from hdrjax.files.video.reading import open_video
 from hdrjax.training import initial
 from hdrjax.training.dataset import Dataset
 from hdrjax.training.log import read_log
@@ -60,6 +62,18 @@ def test_the_commands_say_what_they_take_for_a_panorama_and_tag_it(command, argu
     assert ("panorama: by its tag" in second[1]) == bool(reason)
     for path in ("a.tif", "a.jpg"):
         assert bool(hdrjax.read_image(path).projection) == bool(reason)
+
+
+def test_a_360_degree_clip_is_known_by_its_tag_and_keeps_it(command):
+    clips.write("flat.mp4", [PHOTO / 255], colorspace=1)
+    assert command("reconstruct", "flat.mp4", "-o", "told/", "--panorama")[0] == 0
+    frame = hdrjax.read_image("told/flat_000001.exr")
+    assert (frame.projection, frame.pixels.max() > 1000) == ("equirectangular", True)
+    for name, options, is_panorama in (("a.mp4", [], True), ("b.mp4", ["--no-panorama"], False)):
+        options += ["--sequence", "--operator", "reinhard", "--speed", "fastest"]
+        assert ("by its tag" in command("tonemap", "told", "-o", name, *options)[1]) == is_panorama
+        with open_video(Path(name)) as clip:
+            assert clip.is_panorama == is_panorama
 
 
 def test_a_strip_of_a_sphere_is_not_a_panorama():

@@ -30,6 +30,13 @@ def test_the_sun_is_one_small_disc_in_its_place_however_wide_its_glow(exposure):
     assert metrics.sun_share_error(hdr, SCENE) < 0.2
 
 
+def test_a_glow_rises_from_its_clipped_edge_with_no_step():
+    photo = skies.photo(4 * SCENE)
+    stops, is_white = np.log2(reconstruct(photo, sun=0)[:100, :, 1]), photo[:100].min(-1) >= 248
+    assert abs(np.diff(stops, 1, 1))[is_white[:, 1:] != is_white[:, :-1]].max() < 0.25
+    assert np.ptp(stops[is_white]) > 2
+
+
 def test_the_light_is_nearer_the_truth_than_a_photos():
     def error(hdr):
         return metrics.lighting_error(hdr * np.median(SCENE / hdr), SCENE)
@@ -81,6 +88,16 @@ def test_grey_stays_grey_and_a_table_is_followed():
         lambda photo: reconstruct(photo, response=np.arange(256.0)), PHOTO[None, :9, :7, :1]
     )
     assert shapes.shape == (1, 9, 7, 1)
+
+
+def test_a_360_degree_clip_holds_its_light_and_its_sun_as_the_camera_turns():
+    turns, noise = 95 + 3 * np.arange(14), np.random.default_rng(0)
+    photos = [np.roll(PHOTO, n, 1) + noise.normal(size=PHOTO.shape) for n in turns]
+    photos = [photo.round().clip(0, 255).astype(np.uint8) for photo in photos]
+    frames = hdrjax.reconstruct_frames(photos, panorama=True)
+    light = [np.roll(frame, -n, 1) for frame, n in zip(frames, turns, strict=True)]
+    assert abs(np.diff(np.log2([skies.mean(frame) for frame in light]))).max() < 0.04
+    assert max(metrics.sun_direction_error(frame, reconstruct(PHOTO)) for frame in light) < 2.5
 
 
 def test_an_image_says_whether_it_is_a_panorama():

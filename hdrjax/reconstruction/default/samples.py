@@ -10,7 +10,7 @@ from jaxtyping import Array, Float, Int
 from hdrjax.colour.transfer import unit_range
 from hdrjax.core.cpu import settle
 from hdrjax.core.shapes import AnyArray
-from hdrjax.core.statistics import ramp
+from hdrjax.core.statistics import ramp, smoothstep
 from hdrjax.reconstruction.default.borders import Box
 
 Samples = Float[Array, "side side 3"]
@@ -51,8 +51,7 @@ def area_mean(
 
 def clipping(encoded: Float[Array, "*shape"], codes: tuple[int, ...]) -> Float[Array, "*shape"]:
     """How far each value in [0, 1] counts as clipped: it fades in smoothly between two codes."""
-    share = ramp(encoded * 255, codes)
-    return share * share * (3 - 2 * share)
+    return smoothstep(ramp(encoded * 255, codes))
 
 
 def shares_up_to(samples: Samples, codes: Int[np.ndarray, " codes"]) -> Float[Array, "3 codes"]:

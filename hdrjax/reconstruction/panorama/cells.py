@@ -50,8 +50,10 @@ class Cells(NamedTuple):
     offset: Float[Array, "rows columns 2"]
     """How far the white pixels' centre lies below and to the right of the cell's, in cells."""
     texture: Float[Array, "rows columns cues"]
-    """What a cell's mean hides. None of it changes in a mirror."""
+    """What a cell's mean hides: the share above each of `BANDS`, the share of solid white, and the
+    deviation and the mean of the stops. None of it changes in a mirror."""
     ceiling: Float[Array, ""]
+    """The light of white."""
 
 
 def first_column(photo: AnyArray) -> Any:
@@ -71,34 +73,27 @@ def sample_sphere(photo: AnyArray, rows: int, first: Any) -> AnyArray:
     return photo
 
 
-def cell_means(values: Array, side: int = CELL) -> Map:
-    """Rows are summed first, with channels folded into them, which lets a CPU vectorise."""
-    height, width = values.shape[:2]
-    bands = values.reshape(height // side, side, -1).mean(1)
-    return bands.reshape(height // side, width // side, side, -1).mean(2)
-
-
 def summarise(pixels: Array, curve: ResponseCurve) -> Cells:
     """Reduce the result of `sample_sphere` to its cells."""
     samples = as_samples(pixels, WHITE_SEARCH)
     light = apply_curve(curve, samples)
     white = clipping(reduce(jnp.minimum, jnp.unstack(samples, axis=-1)), WHITE_CODES)
     stops = jnp.log2(luminance(light) / curve[-1] + BLACK)
-    share = cell_means(white)
+    share = block_mean(white, CELL)[..., None]
     down, across = ((np.arange(size) % CELL + 0.5) / CELL - 0.5 for size in white.shape)
-    moments = jnp.dstack([cell_means(white * down[:, None]), cell_means(white * across)])
+    moments = jnp.dstack([block_mean(white * away, CELL) for away in (down[:, None], across)])
 
-    quarters = cell_means(stops, CELL // 2)
+    quarters = block_mean(stops, CELL // 2)
     average = block_mean(quarters, 2)
     texture = [
-        *(cell_means(ramp(stops - band, (-0.5, 0.5))) for band in BANDS),
-        block_mean(cell_means(white, 2) ** 4, CELL // 2),  # white that is more than a speck
+        *(block_mean(ramp(stops - band, (-0.5, 0.5)), CELL) for band in BANDS),
+        block_mean(block_mean(white, 2) ** 4, CELL // 2),  # white that is more than a speck
         jnp.sqrt(jnp.maximum(block_mean(quarters**2, 2) - average**2, 0) + 1e-4),
         average,
     ]
     return Cells(
-        cell_means(light),
-        cell_means(light * clipping(samples, CLIPPED_CODES)),
+        block_mean(light, CELL),
+        block_mean(light * clipping(samples, CLIPPED_CODES), CELL),
         share,
         moments / (share + 1e-4),
         jnp.dstack(texture),

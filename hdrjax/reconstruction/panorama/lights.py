@@ -23,6 +23,14 @@ SURE = (0.3, 0.6)
 """Between these chances a sun fades in. Under the first there is none at all."""
 COLOURFUL = 0.02
 """In stops. Lights are tinted less in a photo with less colour than this, so grey stays grey."""
+PALE = (0.05, 0.25)
+"""The nearly clipped light, in shares of white, between which the pixels beside a white area come to
+count as its glow."""
+RIM_WIDTH, RIM_DEPTH = np.radians(3), 16.0
+"""The sigma within which glow counts as near a white cell, and the stops by which the cell's light
+would fall if all that is near were glow. At a straight rim, half is."""
+RIM_REACH = np.radians(10)
+"""The sigma over which a rim's light is moved inwards."""
 NO_LIGHT = -60
 """In stops: too little for float32 to add to any light."""
 
@@ -79,6 +87,23 @@ def _sun_direction(cells: Cells, chances: Map) -> tuple[Array, Scalar]:
     near = (sphere.cosines(centres, likeliest) > np.cos(SUN_WINDOW))[..., None]
     towards = (near * (chances + 1e-9) * centres).sum((0, 1))
     return towards / sphere.length(towards), (near * cells.white).sum()
+
+
+def with_soft_rims(lights: Lights, cells: Cells) -> Lights:
+    """Move the light of white areas away from where they fade into a glow, as a sky's do.
+
+    The network gives such an area one level, which would end in a step. A lamp or a window with
+    dark surroundings does end so, and is left as it is. The sum of the light stays the same.
+    """
+    rest = 1 - cells.white
+    beside = (luminance(cells.clipped)[..., None] / cells.ceiling - cells.white) / (rest + FEW)
+    stops = -RIM_DEPTH * sphere.blur(rest * ramp(beside, PALE), RIM_WIDTH)
+    light = cells.white * jnp.exp2(lights.lamps).mean(-1, keepdims=True)
+    # Each cell's light is shared among its neighbours, in proportion to what those have kept.
+    rounding = 1e-5 * light.max() + 1e-20
+    kept = sphere.blur(light * jnp.exp2(stops), RIM_REACH)
+    made_up = sphere.blur((light + rounding) / (kept + rounding), RIM_REACH)
+    return lights._replace(lamps=lights.lamps + stops + jnp.log2(jnp.maximum(made_up, 1e-3)))
 
 
 def interpret(outputs: Outputs, cells: Cells, headroom: float) -> Lights:

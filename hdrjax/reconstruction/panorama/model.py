@@ -24,7 +24,13 @@ from hdrjax.reconstruction.panorama.cells import (
     summarise,
 )
 from hdrjax.reconstruction.panorama.full_size import LightDecision, sun_radius
-from hdrjax.reconstruction.panorama.lights import Lights, interpret, no_lights, sun_prior
+from hdrjax.reconstruction.panorama.lights import (
+    Lights,
+    interpret,
+    no_lights,
+    sun_prior,
+    with_soft_rims,
+)
 from hdrjax.reconstruction.panorama.network import LightNetwork, Outputs
 from hdrjax.reconstruction.panorama.settings import PanoramaMethod
 from hdrjax.reconstruction.responses import Response, known_curves, static_if_named
@@ -83,7 +89,7 @@ class PanoramaModel(Model):
     def _decision(self, pixels: Photo, turn: Any, curves: Curves) -> LightDecision:
         is_grey, curve = pixels.shape[-1] == 1, grey_curve(curves)
         cells = summarise(pixels, curve)
-        lights = self.find_lights(cells)
+        lights = with_soft_rims(self.find_lights(cells), cells)
         rest = luminance(sphere.mean(lights.without_sun(cells)))
         own = luminance(lights.sun_light) + 1e-20
         latitude, longitude = sphere.angles(lights.sun_direction)

@@ -15,23 +15,21 @@ _ANGLES = np.float32([-np.pi, 2 * np.pi])
 """The change in latitude from a frame's top to its bottom, and in longitude from left to right."""
 
 
-def _at_sun(planes: Float[Array, "planes _ _"], decision: LightDecision) -> Float[Array, " planes"]:
-    place = decision.sun_place / _ANGLES + 0.5
-    return motion.read(planes, place[:, None, None], wraps=True)[:, 0, 0]
+def _at(planes: Float[Array, "planes _ _"], place: Float[Array, " 2"]) -> Float[Array, " planes"]:
+    """The values at a latitude and a longitude."""
+    return motion.read(planes, (place / _ANGLES + 0.5)[:, None, None], wraps=True)[:, 0, 0]
 
 
 def moved(decision: LightDecision, old: LightDecision, flow: Places) -> LightDecision:
     """The decision with the sun of `old`, a frame in which each cell lay `flow` away."""
-    return decision.replace(
-        sun_place=old.sun_place - _ANGLES * _at_sun(flow, old),
-        sun_colour=old.sun_colour,
-        sun=old.sun,
-    )
+    roughly = old.sun_place - _ANGLES * _at(flow, old.sun_place)
+    place = old.sun_place - _ANGLES * _at(flow, roughly)
+    return decision.replace(sun_place=place, sun_colour=old.sun_colour, sun=old.sun)
 
 
 def renewed(shown: LightDecision, wanted: LightDecision, novelty: Cells) -> LightDecision:
     """Where the picture is new, as when the sun goes behind a tree, the wanted sun is taken."""
-    share = jnp.maximum(*(_at_sun(novelty[None], each)[0] for each in (shown, wanted)))
+    share = jnp.maximum(*(_at(novelty[None], each.sun_place)[0] for each in (shown, wanted)))
     return shown.replace(
         sun_place=jnp.where(share > 0.5, wanted.sun_place, shown.sun_place),
         sun=shown.sun + share * (wanted.sun - shown.sun),

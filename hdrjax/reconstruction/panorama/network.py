@@ -12,6 +12,7 @@ from hdrjax.core.filters import block_mean, rescale
 from hdrjax.core.sphere import Map
 
 CELL_OUTPUTS, SUN_OUTPUTS = 6, 5
+"""A cell has a glow and a lamp in three channels. The sun has a chance, a strength and a colour."""
 
 
 class Outputs(NamedTuple):
