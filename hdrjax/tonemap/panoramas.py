@@ -58,9 +58,9 @@ def margin_of(image: AnyArray) -> int:
 def _without_pinch(picture: AnyArray, image: AnyArray) -> AnyArray:
     """Fade out the pinch in the rows of a cap, of which the first is at the pole.
 
-    At the pole, a pixel is left to depend on its own light alone. Each row of the picture is fitted,
-    in logarithms, by a line through that of the image, no steeper than the scene's own contrast.
-    What the line leaves out comes from the surroundings, and is the pinch.
+    At the pole, a pixel is left to depend on its own light alone. Each row of the picture is
+    fitted, in logarithms, by a line through that of the image, no steeper than the scene's own
+    contrast. What the line leaves out comes from the surroundings, and is the pinch.
     """
     xp, light = namespace(picture), _logs_around_rows(image.astype(np.float32))
     light, shown = light - light.mean(1, keepdims=True), xp.log(picture + DARK)

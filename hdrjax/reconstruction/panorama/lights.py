@@ -24,8 +24,8 @@ SURE = (0.3, 0.6)
 COLOURFUL = 0.02
 """In stops. Lights are tinted less in a photo with less colour than this, so grey stays grey."""
 PALE = (0.05, 0.25)
-"""The nearly clipped light, in shares of white, between which the pixels beside a white area come to
-count as its glow."""
+"""The nearly clipped light, in shares of white, between which the pixels beside a white area come
+to count as its glow."""
 RIM_WIDTH, RIM_DEPTH = np.radians(3), 16.0
 """The sigma within which glow counts as near a white cell, and the stops by which the cell's light
 would fall if all that is near were glow. At a straight rim, half is."""
