@@ -6,7 +6,8 @@ Given NumPy arrays, it then runs as small programs of one shape and as NumPy. Gi
 is ordinary JAX code, which compiles into one program and has gradients.
 """
 
-from collections.abc import Callable, Hashable
+import math
+from collections.abc import Callable, Hashable, Iterable
 from functools import cache, partial
 from itertools import product
 from typing import Any, NamedTuple, TypeVar
@@ -22,11 +23,13 @@ from hdrjax.core.executor import SMALL, TILE_WORKERS
 from hdrjax.core.tiling import Place
 
 T = TypeVar("T")
+Pair = tuple[int, int]
 SIDE, SMALL_SIDE = 256, 64
-"""Of the part of a tile that gives results. A small plane, such as a pyramid's top, would be mostly
-padding in a large tile, and a large one would spend its time starting small ones."""
-CANVAS_STEP = 1024
-"""Padding to a multiple of this costs a small part of what compiling for the size would."""
+"""The side of a tile without its margin, for large and for small planes. A small plane would be
+mostly padding in a large tile, and a large plane would spend its time starting small tiles."""
+CANVAS_STEP = 1088
+"""Padding to a multiple of this costs a small part of what compiling for the size would. It holds
+both 1024 pixels and video's 1080, and most images are near a multiple of one of those."""
 
 
 class Halved(NamedTuple):
@@ -78,27 +81,35 @@ def _program(function: Callable[..., T], *options: tuple[str, Hashable]) -> Call
     return programs.jit(partial(function, **dict(options)))
 
 
-def _window(axis: int, corner: Any, shape: Any) -> tuple[Any, ...]:
-    spans = tuple(slice(max(at, 0), at + side) for at, side in zip(corner, shape, strict=True))
-    return (..., *spans) if axis else spans
+def _size(planes: Any, axis: int) -> Pair:
+    rows, columns = planes.shape[axis:][:2]
+    return rows, columns
 
 
-def _size(planes: Any, axis: int) -> np.ndarray:
-    return np.array(planes.shape[axis:][:2])
+def _with_size(planes: Any, axis: int, size: Iterable[int]) -> tuple[int, ...]:
+    """The planes' shape, but for their rows and columns."""
+    return (*planes.shape[:axis], *size, *planes.shape[axis:][2:])
 
 
-def _resized(planes: np.ndarray, axis: int, size: Any) -> np.ndarray:
-    return planes.reshape(*planes.shape[:axis], *size, *planes.shape[axis:][2:])
+def _window(planes: np.ndarray, axis: int, top: int, left: int, size: Pair) -> np.ndarray:
+    """A view of as much of a rectangle as lies inside the planes."""
+    spans = slice(max(top, 0), top + size[0]), slice(max(left, 0), left + size[1])
+    return planes[(..., *spans) if axis else spans]
 
 
-def _cut(planes: np.ndarray, axis: int, corner: Any, shape: Any, edges: Any) -> np.ndarray:
+def _cut(planes: np.ndarray, axis: int, top: int, left: int, size: Pair, edges: Any) -> np.ndarray:
     """One tile, padded where it lies outside the planes."""
-    part, before = planes[_window(axis, corner, shape)], np.maximum(-corner, 0)
-    if part.shape[axis:][:2] == tuple(shape):
+    part, above, before = _window(planes, axis, top, left, size), max(-top, 0), max(-left, 0)
+    rows, columns = _size(part, axis)
+    if (rows, columns) == size:
         return part
+    if edges in (None, "constant"):  # in a tenth of the time of `np.pad`
+        tile = np.zeros(_with_size(part, axis, size), part.dtype)
+        _window(tile, axis, above, before, (rows, columns))[...] = part
+        return tile
     widths = np.zeros((part.ndim, 2), int)
-    widths[axis:][:2] = np.c_[before, shape - before - _size(part, axis)]
-    padded: np.ndarray = np.pad(part, widths, edges or "constant")
+    widths[axis:][:2] = (above, size[0] - above - rows), (before, size[1] - before - columns)
+    padded: np.ndarray = np.pad(part, widths, edges)
     return padded
 
 
@@ -109,35 +120,41 @@ def _spacings(tree: Tree) -> list[int]:
 
 
 def _over_tiles(
-    run: Callable[[Tree, Place], Tree], planes: Tree, axis: int, core: Any, reach: int, edges: Any
+    run: Callable[[Tree, Place], Tree], planes: Tree, axis: int, core: Pair, reach: int, edges: Any
 ) -> Tree:
-    """With no `edges`, the planes have a margin of `reach`, which gives no results."""
+    """Each tile gives `core` results. With no `edges`, the planes' margin of `reach` gives none."""
     (leaves, tree), spacings = jax.tree.flatten(planes), _spacings(planes)
-    size, shape = _size(leaves[0], axis) - (0 if edges else 2 * reach), core + 2 * reach
-    wholes: list[np.ndarray] = []  # made once the first tile shows their types
+    height, width = (size - (0 if edges else 2 * reach) for size in _size(leaves[0], axis))
+    rows, columns = (side + 2 * reach for side in core)
 
-    def fill(corner: np.ndarray) -> Tree:
-        origin = corner - (reach if edges else 0)
+    def compute(corner: Pair) -> Tree:
+        top, left = (at - (reach if edges else 0) for at in corner)
         tiles = [
-            _cut(leaf, axis, origin // apart, shape // apart, edges)
+            _cut(leaf, axis, top // apart, left // apart, (rows // apart, columns // apart), edges)
             for leaf, apart in zip(leaves, spacings, strict=True)
         ]
-        results = run(jax.tree.unflatten(tree, tiles), Place(*origin.tolist(), *size.tolist()))
-        parts, kinds = jax.tree.flatten(results)
-        for index, apart in enumerate(_spacings(results)):
-            part = np.asarray(parts[index])
-            if index == len(wholes):
-                full = (*part.shape[:axis], *-(-size // apart), *part.shape[axis:][2:])
-                wholes.append(aligned_empty(full, part.dtype))
-            target = wholes[index][_window(axis, corner // apart, core // apart)]
-            margin = (_size(part, axis) - core // apart) // 2
-            target[...] = part[_window(axis, margin, _size(target, axis))]
-        return kinds
+        return run(tree.unflatten(tiles), Place(top, left, height, width))
 
-    first, *rest = np.array(list(product(*map(range, (0, 0), size, core))))
-    kinds = fill(first)
-    list(devices.on_this_device(fill, rest, TILE_WORKERS))
-    return jax.tree.unflatten(kinds, wholes)
+    def paste(corner: Pair, results: Tree) -> None:
+        for part, (whole, apart) in zip(jax.tree.leaves(results), wholes, strict=True):
+            kept = core[0] // apart, core[1] // apart
+            target = _window(whole, axis, corner[0] // apart, corner[1] // apart, kept)
+            margin = (_size(part, axis)[0] - kept[0]) // 2
+            target[...] = _window(np.asarray(part), axis, margin, margin, _size(target, axis))
+
+    def room_for(part: Any, apart: int) -> tuple[np.ndarray, int]:
+        size = -(-height // apart), -(-width // apart)
+        return aligned_empty(_with_size(part, axis, size), part.dtype), apart
+
+    corners = list(product(range(0, height, core[0]), range(0, width, core[1])))
+    first = compute(corners[0])  # it shows the results' types
+    wholes = [*map(room_for, jax.tree.leaves(first), _spacings(first))]
+
+    def fill(corner: Pair) -> None:
+        paste(corner, first if corner == corners[0] else compute(corner))
+
+    list(devices.on_this_device(fill, corners, TILE_WORKERS))
+    return jax.tree.structure(first).unflatten(whole for whole, _ in wholes)
 
 
 def in_tiles(
@@ -155,7 +172,7 @@ def in_tiles(
     """`function(*planes, *shared, **options)`, which for NumPy planes runs in tiles of one shape.
 
     Args:
-        function: It must be the same object from call to call.
+        function: Its program is kept by identity, so it must not be made anew for each call.
         planes: Arrays of one size, whose last two axes are rows and columns, as its results' are.
             With a `reach`, any but the first may be `Halved`, and so may results.
         shared: What each tile gets whole.
@@ -164,28 +181,29 @@ def in_tiles(
             results only where it need not.
         channels_last: Whether rows and columns are instead the first two axes.
         placed: Whether `function` takes the tile's `Place`, as `place`.
-        side: Of the part of a tile that gives results. By default it suits the planes' size.
-        options: Each value is compiled for.
+        side: A tile's side without its margin. By default it suits the planes' size.
+        options: Static keywords of `function`. Each new value compiles a new program.
     """
     axis = 0 if channels_last else -2
+    size = _size(jax.tree.leaves(planes)[0], axis)
     if not is_on_host(planes, shared):
-        whole = (
-            {"place": Place(0, 0, *jax.tree.leaves(planes)[0].shape[axis:][:2])} if placed else {}
-        )
+        whole = {"place": Place(0, 0, *size)} if placed else {}
         return function(*planes, *shared, **whole, **options)
-    program, size = _program(function, *options.items()), _size(jax.tree.leaves(planes)[0], axis)
-    side = side or (SMALL_SIDE if size.prod() <= SIDE * SMALL_SIDE else SIDE)
+    program = _program(function, *options.items())
+    side = side or (SMALL_SIDE if math.prod(size) <= SIDE * SMALL_SIDE else SIDE)
 
     def run(tiles: Tree, place: Place) -> T:
         return program(*tiles, *shared, **({"place": place} if placed else {}))
 
+    def reshaped(tree: Tree, size: Pair) -> Any:
+        return jax.tree.map(lambda x: x.reshape(_with_size(x, axis, size)), tree)
+
     if reach or placed:
-        results: T = _over_tiles(run, planes, axis, np.array([side, side]), reach, edges)
-        return results
-    row = jax.tree.map(lambda x: _resized(x, axis, (1, size.prod())), planes)  # it needs no padding
-    results = _over_tiles(run, row, axis, np.array([1, side**2]), 0, None)
-    shaped: T = jax.tree.map(lambda x: _resized(x, axis, size), results)
-    return shaped
+        results: T = _over_tiles(run, planes, axis, (side, side), reach, edges)
+    else:  # as one row, only the last tile is padded
+        row = reshaped(planes, (1, math.prod(size)))
+        results = reshaped(_over_tiles(run, row, axis, (1, side**2), 0, None), size)
+    return results
 
 
 def _canvas_step(side: float) -> int:
