@@ -1,10 +1,12 @@
-"""The operators that depart from their references, worked from their papers' formulas.
+"""Operators that depart from their references or take short cuts, worked from the formulas.
 
 Each is plain NumPy in float64, with exact filters and hard choices, and shares no code with hdrjax.
 It takes a small linear image in cd/m².
 """
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import aslinearoperator, cg
 
 XYZ = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]])
 
@@ -150,6 +152,34 @@ def mai(rgb):
     counts, edges = np.histogram(np.log10(luminance(rgb)), 150, (-6, 9))
     rises = np.cbrt(counts) / np.cbrt(counts).sum()
     return np.interp(np.log10(rgb), edges, [0, *np.cumsum(rises)])
+
+
+def mantiuk06(rgb):
+    def halving(size):
+        cells = size // 2
+        return np.eye(size).repeat(cells, 0).reshape(cells, size, size).mean(1)
+
+    logs = np.log10(luminance(rgb))
+    down, across = map(np.eye, logs.shape)
+    contrasts, areas = [], []
+    while min(len(down), len(across)) >= 3:
+        for pair in ((np.diff(down, axis=0), across), (down, np.diff(across, axis=0))):
+            contrasts.append(sparse.kron(*map(sparse.csr_array, pair), "csr"))
+            areas += [logs.size / (len(down) * len(across))] * contrasts[-1].shape[0]
+        down, across = (halving(len(means)) @ means for means in (down, across))
+    contrasts = sparse.vstack(contrasts)
+    weber = [0, 0.01]
+    while len(weber) < 107:
+        weber.append(weber[-1] + 0.0928 * weber[-1] ** 1.08 + 0.0046 * weber[-1] ** -0.183)
+    given = contrasts @ logs.ravel()
+    response = np.interp(10 ** abs(given) - 1, weber, range(107))
+    wanted = np.log10(1 + np.interp(0.1 * response, range(107), weber))
+    weighted = contrasts.T * (np.array(areas) * np.maximum(wanted, 1e-3) ** -0.537756)
+    matrix = aslinearoperator(weighted) @ aslinearoperator(contrasts)
+    solved = cg(matrix, weighted @ (np.sign(given) * wanted))[0].reshape(logs.shape)
+    low, high = np.quantile(solved, [0.001, 0.999], method="closest_observation")
+    display = 10 ** (2.3 * (solved - high) / (high - low))
+    return encoded((rgb / luminance(rgb)[..., None]) ** 0.8 * display[..., None])
 
 
 def reinhard_local(rgb):

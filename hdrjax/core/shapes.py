@@ -20,7 +20,9 @@ OVERSHOOT = 1e-3
 def as_array(image: Any, name: str) -> Any:
     """A user's image as a NumPy or a JAX array. Another library's tensor comes by DLPack."""
     if isinstance(image, str | os.PathLike):
-        raise InputError(f"{name} must be an array, not a path; read the file first, with read_image")
+        raise InputError(
+            f"{name} must be an array, not a path; read the file first, with read_image"
+        )
     if getattr(image, "mode", None) in ("P", "YCbCr", "HSV", "LAB"):
         raise InputError(f"{name} is a Pillow image of mode {image.mode}; convert it to RGB")
     if isinstance(image, jax.Array):

@@ -1,4 +1,4 @@
-"""The image appearance model iCAM06."""
+"""The image appearance model iCAM06. The numbers in its formulas are the paper's."""
 
 from typing import NamedTuple
 
@@ -30,6 +30,7 @@ LEVELS, BELOW_PEAK = 36, 11
 """That filter's grid starts so many decades below the peak, and has room for a pure blue at it."""
 ROOM, WHITE_CELLS = 116, 16
 """Cells along a side: of that grid, enough for a panorama, and of the adapting white."""
+Planes = list[Plane]
 
 
 def _signed_power(x: Array, exponent: float) -> Array:
@@ -49,13 +50,13 @@ class Surround(NamedTuple):
     brightest: Scalar
     """The luminance that is scaled to `peak`."""
     bases: list[Bilateral]
-    """Of the logarithms of X, Y and Z."""
+    """The base layers of the logarithms of X, Y and Z."""
     white: Cells
+    """What the eye adapts to: X, Y and Z blurred widely, in cells that lie `spacing` apart."""
     spacing: Spacing
-    """That of the cells of `white`, which is X, Y and Z blurred widely."""
 
 
-def _xyz(rgb: Rgb, peak: Scalar, brightest: Scalar) -> list[Plane]:
+def _xyz(rgb: Rgb, peak: Scalar, brightest: Scalar) -> Planes:
     gain = peak / jnp.maximum(light_of(rgb), brightest)
     return [settle(gain * plane + OFFSET) for plane in mix(RGB_TO_XYZ, jnp.unstack(rgb, axis=-1))]
 
@@ -74,41 +75,53 @@ def _surround(
     return Surround(peak, brightest, bases, white, coarse.spacing)
 
 
-def _appearance(rgb: Rgb, surround: Surround, exponent: float, *, place: Place) -> Rgb:
-    def compress(x: Array) -> Array:
+def _adapted(base: Planes, white: Planes) -> Planes:
+    """X, Y and Z as they would be under D65, to the degree that the eye adapts to `white`."""
+    degree = 0.3 * (1 - jnp.exp(-(0.2 * white[1] + 42) / 92) / 3.6)
+    sharp = zip(mix(CAT02, base), mix(CAT02, white), D65.tolist(), strict=True)
+    adapted = [(d65 * degree / jnp.maximum(w, OFFSET) + 1 - degree) * b for b, w, d65 in sharp]
+    return mix(np.linalg.inv(CAT02), [*map(settle, adapted)])
+
+
+def _compressed(xyz: Planes, white: Plane, whitest: Scalar, exponent: float) -> Planes:
+    """The response of the cones plus that of the rods, as X, Y and Z."""
+
+    def respond(x: Array) -> Array:
         excitation = power(x, exponent)
         return 400 * excitation / (27.13 + excitation)
 
+    level, signal = white / 2.26, abs(xyz[1]) / whitest
+    j2 = (1e-5 / (level + 1e-5)) ** 2
+    rod_factor = 3800 * j2 * level + 0.2 * (1 - j2) ** 4 * power(level, 1 / 6)
+    unbleached = 0.5 / (1 + 0.3 * power(level * signal, 0.3)) + 0.5 / (1 + 5 * level)
+    rods = 3.05 * unbleached * respond(rod_factor * signal) + 0.3
+    cone_gain = _adaptation_factor(white) / white
+    toned = [respond(cone_gain * cone) + 0.1 + rods for cone in mix(CONES, xyz)]
+    return mix(np.linalg.inv(CONES), [*map(settle, toned)])
+
+
+def _more_colourful(xyz: Planes, factor: Plane) -> Planes:
+    """Linear RGB, with the chroma in IPT raised where the light is bright: the Hunt effect."""
+    i, p, t = mix(IPT, [_signed_power(cone, 0.43) for cone in mix(IPT_CONES, xyz)])
+    c = power(p**2 + t**2, 0.5)
+    boost = power(factor + 1, 0.2) * (1.29 * c**2 - 0.27 * c + 0.42) / (c**2 - 0.31 * c + 0.42)
+    cones = [_signed_power(x, 1 / 0.43) for x in mix(np.linalg.inv(IPT), [i, boost * p, boost * t])]
+    return mix(np.linalg.inv(IPT_CONES @ RGB_TO_XYZ), [*map(settle, cones)])
+
+
+def _appearance(rgb: Rgb, surround: Surround, exponent: float, *, place: Place) -> Rgb:
+    """The base layer is adapted and compressed, and then gets its detail back."""
     xyz = _xyz(rgb, surround.peak, surround.brightest)
     logs = (
         each.at(settle(jnp.log10(x)), place) for each, x in zip(surround.bases, xyz, strict=True)
     )
     base = [settle(jnp.exp(np.log(10) * plane)) for plane in logs]
     white = enlarged(surround.white, rgb.shape[:2], surround.spacing, place)
-
-    degree = 0.3 * (1 - jnp.exp(-(0.2 * white[1] + 42) / 92) / 3.6)
-    sharp = zip(mix(CAT02, base), mix(CAT02, white), D65.tolist(), strict=True)
-    adapted = [(d65 * degree / jnp.maximum(w, OFFSET) + 1 - degree) * b for b, w, d65 in sharp]
-    adapted = mix(np.linalg.inv(CAT02), [*map(settle, adapted)])
-
-    level, signal = white[1] / 2.26, abs(adapted[1]) / surround.white[..., 1].max()
-    j2 = (1e-5 / (level + 1e-5)) ** 2
-    rod_factor = 3800 * j2 * level + 0.2 * (1 - j2) ** 4 * power(level, 1 / 6)
-    unbleached = 0.5 / (1 + 0.3 * power(level * signal, 0.3)) + 0.5 / (1 + 5 * level)
-    rods = 3.05 * unbleached * compress(rod_factor * signal) + 0.3
-    cone_gain = _adaptation_factor(white[1]) / white[1]
-    toned = [compress(cone_gain * cone) + 0.1 + rods for cone in mix(CONES, adapted)]
-
+    toned = _compressed(_adapted(base, white), white[1], surround.white[..., 1].max(), exponent)
     factor = _adaptation_factor(base[1])
-    layers = zip(mix(np.linalg.inv(CONES), [*map(settle, toned)]), xyz, base, strict=True)
-    detailed = [t * power(x / b, power(factor + 0.8, 0.25)) for t, x, b in layers]
-    i, p, t = mix(
-        IPT, [_signed_power(cone, 0.43) for cone in mix(IPT_CONES, [*map(settle, detailed)])]
-    )
-    c = power(p**2 + t**2, 0.5)
-    boost = power(factor + 1, 0.2) * (1.29 * c**2 - 0.27 * c + 0.42) / (c**2 - 0.31 * c + 0.42)
-    cones = [_signed_power(x, 1 / 0.43) for x in mix(np.linalg.inv(IPT), [i, boost * p, boost * t])]
-    return jnp.stack(mix(np.linalg.inv(IPT_CONES @ RGB_TO_XYZ), [*map(settle, cones)]), -1)
+    layers = zip(toned, xyz, base, strict=True)
+    detailed = [settle(t * power(x / b, power(factor + 0.8, 0.25))) for t, x, b in layers]
+    return jnp.stack(_more_colourful(detailed, factor), -1)
 
 
 def _kuang(_: Rgb, linear: Rgb, ends: Range, brightest: Scalar) -> Rgb:
@@ -123,9 +136,8 @@ def kuang(image: Source, *, peak: Positive = 20000, exponent: Positive = 0.75) -
     exponent: Of the photoreceptors' response; higher values give more contrast.
     """
     scene, plane = statistics_of(image.light()), image.pixels[..., 0]
-    near, far = max(SIGMA_SPACE * min(plane.shape), 1), max(plane.shape) / (WHITE_CELLS - 1)
-    fine = Grid.over(plane, (near, near), room=ROOM)
-    coarse = Grid.over(plane, (far, far), room=WHITE_CELLS)
+    fine = Grid.over(plane, SIGMA_SPACE * min(plane.shape), room=ROOM)
+    coarse = Grid.over(plane, max(plane.shape) / (WHITE_CELLS - 1), room=WHITE_CELLS)
     blurs = coarse.gaussians(plane, max(plane.shape) / 2)
     surround = _surround(image.sampled(), scene, fine, coarse, blurs, peak)
     linear = image.mapped(_appearance, (), surround, exponent, placed=True)

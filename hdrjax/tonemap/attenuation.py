@@ -17,9 +17,9 @@ from hdrjax.tonemap.solvers import convergence, differences, integrate
 from hdrjax.tonemap.staging import Source, quantiles_of, repaired
 
 COARSEST = 8
-"""The least side of the pyramid, as in pfstmo."""
+"""The least side of a level of the pyramid, as in pfstmo."""
 _NEARBY: dict[str, Any] = {"reach": 2, "edges": "edge", "side": SIDE}
-"""All levels share their programs."""
+"""The settings of `in_tiles`. With one `side`, all levels share their programs."""
 
 
 def _blur(plane: Plane) -> Plane:
@@ -68,6 +68,7 @@ def _factors(level: Plane, index: int, untouched: int, *options: float) -> Plane
 
 
 def _sources(logs: Plane, factor: Plane) -> Plane:
+    """The `convergence` of the differences, each times the mean factor of its two pixels."""
     pairs = zip(differences(settle(logs)), differences(settle(factor)), strict=True)
     return convergence(*(settle(step * (factor + change / 2)) for step, change in pairs))
 

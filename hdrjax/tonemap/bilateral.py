@@ -1,6 +1,7 @@
-"""The bilateral grid (Chen, Paris and Durand, 2007): cells over x, y and a guide's value.
+"""The bilateral grid (Chen, Paris and Durand, 2007): a quick blur that does not cross edges.
 
-It is filled from the `sampled` pixels, and read at every pixel.
+The grid has cells over rows, columns and levels of a pixel's value, which is its depth. The cells
+are filled from the `sampled` pixels, blurred, and read at every pixel.
 """
 
 import dataclasses
@@ -26,7 +27,9 @@ Spacing = tuple[Any, Any]
 Matrices = list[Any]
 """A filter down the rows of cells, and one across their columns."""
 SEED = 1e-3
-"""Of a pixel, in every cell, so that one with no pixel near it stands for its own level."""
+"""Every cell starts with this share of a pixel, so that an empty one stands for its own level."""
+MOST_CELLS = 512
+"""Along a side. A finer grid would have more cells than there are samples to fill them."""
 
 
 def _cells_over(plane: Any, spacing: Spacing) -> list[int]:
@@ -44,16 +47,21 @@ class Grid:
     shape: tuple[int, int] = dataclasses.field(metadata={"static": True})
 
     @classmethod
-    def over(cls, plane: Any, spacing: Spacing, *, room: int) -> "Grid":
-        """For a NumPy plane, the sides are multiples of `room`, so that most sizes share them."""
-        room = room if isinstance(plane, np.ndarray) else 1
+    def over(cls, plane: Any, spacing: float | Spacing, *, room: int) -> "Grid":
+        """Cells that lie `spacing` pixels apart, or at least 1.
+
+        For a NumPy plane the grid's sides are multiples of `room`, so that sizes share programs.
+        """
+        down, across = np.maximum(spacing, np.divide(plane.shape, MOST_CELLS)).clip(1).tolist()
+        room = min(room, MOST_CELLS + 2) if isinstance(plane, np.ndarray) else 1
+        spacing = down, across
         rows, columns = (-(-count // room) * room for count in _cells_over(plane, spacing))
         y, x = (
             np.round(np.arange(0, size, stride_of(plane.shape), dtype=np.float32) / apart)
             for size, apart in zip(plane.shape, spacing, strict=True)
         )
         cell = with_padding(y[:, None] * columns + x, plane)
-        return cls(cell, is_sample(plane), (float(spacing[0]), float(spacing[1])), (rows, columns))
+        return cls(cell, is_sample(plane), spacing, (rows, columns))
 
     def gaussians(self, plane: Any, sigma: float) -> Matrices:
         """For `filtered`: a blur of so many pixels, mirrored at the plane's edges."""
@@ -77,7 +85,7 @@ class Grid:
 
 
 def filtered(cells: Cells, matrices: Matrices) -> Cells:
-    """Each level on its own."""
+    """Filter each level of the cells down its columns and along its rows."""
     return jnp.einsum("yi,ijl,xj->yxl", matrices[0], cells, matrices[1], precision="highest")
 
 

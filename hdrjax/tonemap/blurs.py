@@ -1,6 +1,8 @@
 """Wide blurs that give the same values in a tile as in the whole plane."""
 
+from collections.abc import Iterable
 from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -16,12 +18,12 @@ SHARPEST = 1.5
 """The least sigma, in its own pixels, at which a shrunken plane is blurred without aliasing."""
 SIGMAS = 2.5
 """How far a Gaussian's taps reach. They hold 99% of it."""
-BLOCK = 12
+BLOCK = 6
 """A plane is shrunk by a divisor of this, so tiles that lie so far apart share their blocks."""
-SPARE_BLOCKS = 8
-"""Enough past the edge for most blurs, so that those of one factor share a shrunken plane."""
-WIDE_SIDE = 32 * BLOCK
-"""Of a tile for these blurs. A smaller one would be mostly margin."""
+SPARE_BLOCKS = 9
+"""Blocks past the far edge: enough for most blurs, which can then share a shrunken plane."""
+WIDE_SIDE = 64 * BLOCK
+"""The side of a tile for these blurs. A smaller one would be mostly margin."""
 
 
 def _mirrored(places: np.ndarray, size: int) -> np.ndarray:
@@ -36,10 +38,11 @@ def _plan(sigma: float) -> tuple[int, list[float]]:
     return factor, gaussian_taps(rest, int(SIGMAS * rest + 1))
 
 
-def reach_of(*sigmas: float) -> int:
-    """How far the widest of some `gaussian`s looks, in whole `BLOCK`s."""
-    pixels = max(factor * (len(taps) // 2 + 1) for factor, taps in map(_plan, sigmas))
-    return -(-pixels // BLOCK) * BLOCK
+def tiles_for(*rounds: Iterable[float]) -> dict[str, Any]:
+    """The settings of `in_tiles` for `gaussian`s of some sigmas. A later round blurs again."""
+    plans = (map(_plan, sigmas) for sigmas in rounds)
+    reach = sum(max(factor * (len(taps) // 2 + 1) for factor, taps in plan) for plan in plans)
+    return {"reach": -(-reach // BLOCK) * BLOCK, "edges": "symmetric", "side": WIDE_SIDE}
 
 
 def gaussian(plane: Plane, sigma: float) -> Plane:

@@ -1,4 +1,8 @@
-"""Lightness by anchoring: each framework of similar luminance gets its own white."""
+"""Lightness by anchoring: each framework of similar luminance gets its own white.
+
+The frameworks are clusters in the histogram of log10 luminance. Each pixel is then judged against
+a mean of their whites, weighted by how much it and the like pixels around it belong to each.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
@@ -15,34 +19,39 @@ from hdrjax.core.shapes import Plane, Scalar, loop_start
 from hdrjax.core.statistics import histogram, place_of_quantile, running_total
 from hdrjax.core.tiling import Place
 from hdrjax.tonemap.bilateral import Bilateral, Cells, Grid
-from hdrjax.tonemap.loops import for_any_image, repeat
+from hdrjax.tonemap.loops import for_any_image
 from hdrjax.tonemap.operator import staged_operator
 from hdrjax.tonemap.parts import OFFSET, Rgb, gamma, recolour, span
-from hdrjax.tonemap.scene import Statistics
+from hdrjax.tonemap.scene import Statistics, trimmed
 from hdrjax.tonemap.staging import Source, repaired
 
 T = TypeVar("T")
-MOST = 20
-"""Frameworks: one for each decade that the light can span, and its top."""
+MOST_FRAMEWORKS = 20
+"""One for each decade that the light can span, and its top."""
 UNUSED = 1e3
 """The centroid of an unused framework, which sorts last and is nearest to nothing."""
-BINS, MOST_ROUNDS = 256, 30
-"""Of the histogram, and of K-means on it."""
+BINS, ROUNDS = 256, 30
+"""Of the histogram, and of K-means on it. With fewer rounds, the result rests on the start."""
+FULL_SAY = 8e-5
+"""A framework with a smaller share of the pixels has less say, so that one pixel has little.
+
+It is the smallest that the reference pictures show in full: a sun of 4 pixels in 49,000.
+"""
 STRONG = 0.6
 """A framework stays only if some pixel belongs to it by more than this."""
 ARTICULATED = 0.33
 """In decades. A framework of a narrower range has less say."""
 SPECK = 1e-6
-"""Of a pixel, or of a weight. It keeps an empty framework's sums from being 0 over 0."""
+"""Added to counts and weights, so that an empty framework's means are not 0 over 0."""
 SIGMA, LEVELS, ROOM = 0.4, 4, 8
-"""Of the filter on a membership: its range, and its grid, which holds an image of 3 to 1."""
+"""The bilateral filter of a membership: its range sigma, and a grid for an image of 3 to 1."""
 Centroids = Float[Array, " frameworks"]
 WeightedWhites = tuple[Plane, Plane]
-"""Of the frameworks' weighted whites, and of their weights."""
+"""The sum of the frameworks' weighted whites, and that of their weights."""
 
 
 class Histogram(NamedTuple):
-    """Of log10 luminance. As in the HDR Toolbox, each bin stands for its lower edge."""
+    """Of log10 luminance. The `levels` are the bins' middles, a `step` apart."""
 
     levels: Float[Array, " bins"]
     counts: Float[Array, " bins"]
@@ -54,42 +63,47 @@ class Histogram(NamedTuple):
         below = jnp.clip((borders - self.levels) / self.step + 0.5, 0, 1)
         return jnp.diff(below, axis=0, prepend=0, append=1) * self.counts
 
+    def say_of(self, pixels: Array) -> Array:
+        """How much a framework of so many pixels counts, from 0 to 1."""
+        return jnp.clip(pixels / (FULL_SAY * self.counts.sum() + SPECK), 0, 1)
 
-def _widest_gap(centroids: Centroids) -> Scalar:
-    return jnp.max(jnp.diff(centroids), where=centroids[1:] < UNUSED / 2, initial=1)
+    def widest_gap(self, centroids: Centroids, sizes: Array) -> Scalar:
+        """Between neighbouring centroids. A gap with few pixels on one side counts for less."""
+        below, above = running_total(sizes)[:-1], running_total(sizes[::-1])[-2::-1]
+        gaps = jnp.diff(centroids) * self.say_of(jnp.minimum(below, above))
+        return jnp.max(gaps, where=centroids[1:] < UNUSED / 2, initial=1)
 
 
-def _move_to_means(centroids: Centroids, bins: Histogram) -> tuple[Centroids, Scalar]:
-    """A round of K-means, which the Toolbox ends once the centroids' sum fails to fall."""
-    held = bins.held(centroids)
-    moves = jnp.sum(held * (bins.levels - centroids[:, None]), 1) / (held.sum(1) + SPECK)
-    return centroids + moves, (moves.sum() < 0).astype(float)
-
-
-def _centroids(bins: Histogram, high: Scalar) -> Centroids:
+def _centroids(bins: Histogram, first: Scalar) -> Centroids:
     """K-means from one centroid a decade, then merging of those too close or too weak."""
+
+    def move_to_means(_: int, centroids: Centroids) -> Centroids:
+        held = bins.held(centroids)
+        pulls = jnp.sum(held * (bins.levels - centroids[:, None]), 1)
+        return centroids + pulls / (held.sum(1) + SPECK)
 
     def merge_first(_: int, state: tuple[Centroids, Array]) -> tuple[Centroids, Array]:
         centroids, sizes = state
-        closeness = -0.5 * ((bins.levels - centroids[:, None]) / _widest_gap(centroids)) ** 2
+        closeness = -0.5 * ((bins.levels - centroids[:, None]) / bins.widest_gap(*state)) ** 2
         belongs = jax.nn.softmax(closeness, 0) > STRONG
         weak = ~jnp.any(belongs & (bins.counts > 0), 1)[:-1]
         used = centroids[1:] < UNUSED
         close = used & (jnp.diff(centroids) < 1)
         wrong = jnp.where(close.any(), close, used & weak)
-        first, place = jnp.where(wrong.any(), jnp.argmax(wrong), MOST), jnp.arange(MOST)
+        chosen = jnp.where(wrong.any(), jnp.argmax(wrong), MOST_FRAMEWORKS)
         later, more = jnp.append(centroids[1:], UNUSED), jnp.append(sizes[1:], SPECK)
         merged = (centroids * sizes + later * more) / (sizes + more), sizes + more
         return jax.tree.map(
-            lambda *each: jnp.select([place < first, place == first], each[:2], each[2]),
+            lambda *each: jnp.select([places < chosen, places == chosen], each[:2], each[2]),
             *(state, merged, (later, more)),
         )
 
-    start = bins.levels[0] + jnp.arange(MOST)
-    start = jnp.where(start < high + 1, jnp.minimum(start, high), UNUSED)
-    centroids = repeat(_move_to_means, MOST_ROUNDS, start, bins)
+    places = np.arange(MOST_FRAMEWORKS)
+    centroids = jax.lax.fori_loop(0, ROUNDS, move_to_means, first + places)
+    is_needed = (bins.held(centroids).sum(1) > SPECK) | (places == 0)
+    centroids = jnp.sort(jnp.where(is_needed, centroids, UNUSED))
     state = centroids, bins.held(centroids).sum(1) + SPECK
-    return jax.lax.fori_loop(0, MOST, merge_first, state)[0]
+    return jax.lax.fori_loop(0, MOST_FRAMEWORKS, merge_first, state)[0]
 
 
 def _whites_and_ranges(
@@ -99,20 +113,22 @@ def _whites_and_ranges(
     held = bins.held(centroids)
     up_to = running_total(held)
     inside = jnp.clip(up_to, 0, 1) * jnp.clip(up_to[:, -1:] - up_to, 0, 1)
-    whites = bins.levels[0] + bins.step * place_of_quantile(held, anchor)
+    whites = bins.levels[0] + bins.step * (place_of_quantile(held, anchor) - 0.5)
     whites = jnp.where(up_to[:, -1] > 0, whites, centroids)
     return whites, bins.step * inside.sum(1)
 
 
 class Framework(NamedTuple):
-    """Or all of them, along a first axis."""
+    """One framework, or all of them along a first axis. Levels are in decades."""
 
     centroid: Scalar
     gap: Scalar
+    """The sigma of membership around the centroid."""
     white: Scalar
     say: Scalar
+    """Its weight against the others, from 0 to 1."""
     smoothed: Bilateral
-    """Its membership."""
+    """Its membership, filtered."""
 
 
 def _membership(logs: Array, centroid: Scalar, gap: Scalar) -> Array:
@@ -126,14 +142,16 @@ def _if_used(centroid: Scalar, function: Callable[[], T], otherwise: T) -> T:
 
 @programs.jit
 def _frameworks(scene: Statistics, grid: Grid, anchor: float) -> Framework:
-    logs, low, high = (jnp.log10(x + OFFSET) for x in (scene.light, scene.darkest, scene.brightest))
+    lights = scene.light, scene.darkest, scene.brightest, trimmed(scene)[0]
+    logs, low, high, shadows = (jnp.log10(light + OFFSET) for light in lights)
     step = span(low, high) / (BINS - 1)
     counts = histogram((logs - low) / step, BINS, scene.present)
-    bins = Histogram(low + step * jnp.arange(BINS), counts, step)
-    centroids = _centroids(bins, high)
+    bins = Histogram(low + step * (jnp.arange(BINS) + 0.5), counts, step)
+    centroids = _centroids(bins, shadows)
     whites, ranges = _whites_and_ranges(bins, centroids, anchor)
-    articulation = 1 + SPECK - jnp.exp(-0.5 * (ranges / ARTICULATED) ** 2)
-    gap = _widest_gap(centroids)
+    sizes = bins.held(centroids).sum(1)
+    says = (1 + SPECK - jnp.exp(-0.5 * (ranges / ARTICULATED) ** 2)) * bins.say_of(sizes)
+    gap = bins.widest_gap(centroids, sizes)
 
     def framework(centroid: Scalar, white: Scalar, say: Scalar) -> Framework:
         def depths() -> Cells:
@@ -144,7 +162,7 @@ def _frameworks(scene: Statistics, grid: Grid, anchor: float) -> Framework:
         cells = _if_used(centroid, depths, loop_start(jnp.zeros((*grid.shape, LEVELS)), logs, gap))
         return Framework(centroid, gap, white, say, Bilateral(cells, grid.spacing, least, SIGMA))
 
-    found: Framework = jax.lax.map(lambda each: framework(*each), (centroids, whites, articulation))
+    found: Framework = jax.lax.map(lambda each: framework(*each), (centroids, whites, says))
     return found
 
 
@@ -174,6 +192,5 @@ def krawczyk(image: Source, *, anchor: Fraction = 0.95) -> Rgb:
     anchor: The quantile of each framework that is seen as white.
     """
     light, scene = repaired(image.light())
-    apart = max(min(light.shape) / 2, 1)
-    frameworks = _frameworks(scene, Grid.over(light, (apart, apart), room=ROOM), anchor)
+    frameworks = _frameworks(scene, Grid.over(light, min(light.shape) / 2, room=ROOM), anchor)
     return image.shown(_krawczyk, (light,), frameworks, placed=True)

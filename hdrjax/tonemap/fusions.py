@@ -21,7 +21,7 @@ from hdrjax.tonemap.scene import Statistics
 from hdrjax.tonemap.staging import Source, quantiles_of, repaired
 
 LEAST_RANGE, HEADROOM = 0.1, 9
-"""In ln. `local_laplacian` stretches no narrower range, and stops so far above white."""
+"""Natural logarithms: the least range that `local_laplacian` stretches, and its most over white."""
 DISPLAY_CONTRAST = 100
 """The range that `local_laplacian` fills."""
 MIDDLE_GREY, DEEPEST_LIFT = 0.2, 3
@@ -41,6 +41,7 @@ def _references(scene: Statistics, count: int) -> tuple[Array, Scalar]:
 
 def _remapped(logs: Plane, _: Array, step: Scalar, edge: float, compression: float) -> Versions:
     def around(reference: Scalar) -> Version:
+        """Steps of up to `edge` from the reference are kept, and larger ones are compressed."""
         offset, limit = logs - reference, jnp.log(edge)
         return (compression * offset + (1 - compression) * jnp.clip(offset, -limit, limit),)
 
@@ -77,10 +78,10 @@ def local_laplacian(
 
 
 @partial(programs.jit, static_argnames="count")
-def _middles(dark: Scalar, bright: Scalar, key: Scalar, count: int) -> Array:
+def _middles(dark: Scalar, bright: Scalar, mean: Scalar, count: int) -> Array:
     """The logarithm of the light that each exposure puts at grey."""
-    lowest = jnp.clip(jnp.log(dark), key - DEEPEST_LIFT, key)
-    return jnp.linspace(lowest, jnp.maximum(jnp.log(bright) - 1, key), count)
+    lowest = jnp.clip(jnp.log(dark), mean - DEEPEST_LIFT, mean)
+    return jnp.linspace(lowest, jnp.maximum(jnp.log(bright) - 1, mean), count)
 
 
 def _exposures(light: Plane, middles: Array) -> Versions:

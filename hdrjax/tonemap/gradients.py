@@ -1,150 +1,150 @@
-"""Mantiuk's operator of 2006: it chooses contrasts at every scale, and solves for the image."""
+"""Mantiuk's operator of 2006: it chooses contrasts at every scale, and solves for the image.
 
-from typing import NamedTuple
+The solution is found level by level, so that all of it runs in tiles. On the way up the pyramid,
+what each level asks of its contrasts is passed on to the next. The top is solved exactly. On the
+way down, each level fits its own contrasts, and keeps the means that the level above has chosen.
+"""
+
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array
+from jaxtyping import Array, Float
 
+from hdrjax.core import programs
 from hdrjax.core.cpu import settle
 from hdrjax.core.filters import interpolate
 from hdrjax.core.limits import Positive, Weight
 from hdrjax.core.shapes import Plane
-from hdrjax.core.stages import on_canvas
-from hdrjax.core.statistics import power
-from hdrjax.core.tiling import Place, Position
+from hdrjax.core.stages import SIDE, Halved, in_tiles, namespace
+from hdrjax.core.tiling import Place
+from hdrjax.tonemap.halving import Halving, SmallPyramid, half_of
 from hdrjax.tonemap.operator import staged_operator
-from hdrjax.tonemap.parts import OFFSET, TRACE, Rgb, gamma, recolour
+from hdrjax.tonemap.parts import OFFSET, Rgb, gamma, recolour
 from hdrjax.tonemap.scene import Range
-from hdrjax.tonemap.solvers import Field, ahead, convergence, differences, solve
+from hdrjax.tonemap.solvers import convergence, differences, shifted, solve
 from hdrjax.tonemap.staging import Source, quantiles_of, repaired
 
-RESPONSES, TABLE = 107, 2048
-"""How many thresholds `mantiuk06` counts, and the length of its table of contrasts."""
+RESPONSES = 107
+"""How many discrimination thresholds the eye's response counts, as in pfstmo."""
+ROOTS = np.linspace(0, 2, 2048, dtype=np.float32)
+"""The square roots of the log10 contrasts that are tabulated. An even table needs no search."""
 DISPLAY_DECADES = 2.3
-"""The range that `mantiuk06` fills: 200 to 1."""
+"""The range that the picture fills: 200 to 1."""
 HEADROOM = 3
-"""Decades above white at which it stops, long after every channel has clipped."""
+"""Decades above white at which the picture stops, long after every channel has clipped."""
 FAINT, LEAST_CONTRAST = 1e-3, 1e-12
 """Floors on contrast: pfstmo's, for the weights, and one that keeps a root's slope finite."""
-LEAST_SIDE = 3
-"""Of its pyramid, as in pfstmo."""
-ANCHOR = 1e-5
-"""The mean of its solution is free, so this much of the image itself keeps the system definite."""
-TOLERANCE = 4e-2
-"""Of its solver's residual. It leaves the picture well inside its reference's mark."""
+MASKING = 0.537756
+"""An error counts for less in a larger contrast, by this power of it."""
+TOP_SIDE = 32
+"""A level with no longer side is solved exactly, together with all above it."""
+TOLERANCE, ANCHOR = 1e-4, 1e-5
+"""Of that solve: its residual, and a pull towards 0 that fixes the mean, which is free."""
+STEP_SIZES = np.float32(8 / (9 - 7 * np.cos(np.pi * (np.arange(5) + 0.5) / 5)))
+"""Of Jacobi's iteration on one level: Chebyshev's five, for eigenvalues from 0.25 to 2."""
+FIRMNESS = 0.65
+"""The share of a mean's error that each step corrects. With less than 1, a level has some say."""
+OUTSIDE = 1e-6
+"""Added to divisors that are 0 beyond the image."""
+Table = Float[Array, " roots"]
 
 
-class Halving(NamedTuple):
-    """Averages one axis down to half its size, rounded down. An odd side's cells overlap pixels.
+class Demand(NamedTuple):
+    """What is asked of the contrasts along one axis. The demands of several levels add up."""
 
-    The image's size is in the weights alone, so one program serves all that share a canvas.
-    """
-
-    axis: int
-    length: int
-    """Of the canvas, before."""
-    taps: Array
-    """What each cell takes of its two pixels, and of the next cell's first."""
-
-    @classmethod
-    def of(cls, axis: int, length: int, size: Position) -> "Halving":
-        count = jnp.maximum(size // 2, 1)
-        overlap = jnp.minimum(np.arange(length // 2 + 1, dtype="f4") * (size % 2) / count, 1)
-        taps = jnp.stack([1 - overlap[:-1], jnp.ones(length // 2), overlap[1:]])
-        return cls(axis, length, settle(taps * count / jnp.maximum(size, 1)))
-
-    def halve(self, plane: Plane) -> Plane:
-        axis, taps = self.axis, jnp.expand_dims(self.taps, 2 - self.axis)
-        first, second = (jax.lax.slice_in_dim(plane, i, None, 2, axis) for i in (0, 1))
-        parts = (first, second, ahead(first, axis))
-        cells = (jax.lax.slice_in_dim(part, 0, self.length // 2, 1, axis) for part in parts)
-        return settle(jnp.asarray(sum(map(jnp.multiply, taps, cells))))
-
-    def double(self, plane: Plane) -> Plane:
-        """The transpose of `halve`. JAX's own pads between the pixels, which is slow on a CPU."""
-        axis, pixels, plane = self.axis, np.arange(self.length), settle(plane)
-        taps = jnp.pad(self.taps, [(0, 1), (1, 1)])  # zeros, where a cell does not reach a pixel
-
-        def share_of(cells: np.ndarray) -> Plane:
-            share = jnp.expand_dims(settle(taps[pixels - 2 * cells, cells + 1]), 1 - axis)
-            return share * jnp.take(plane, cells, axis, mode="clip")
-
-        return share_of(pixels // 2) + share_of(pixels // 2 - 1)
+    weight: Plane
+    pull: Plane
+    """The weight times the wanted contrast."""
 
 
-def _pyramid(shape: tuple[int, ...], place: Place) -> tuple[list[list[Halving]], list[Field]]:
-    """The steps between a canvas's levels, and how many of the image's pixels each edge stands for.
-
-    That is 0 beyond the image, and on levels that the image is too small to have.
-    """
-    halvings: list[list[Halving]] = []
-    areas: list[Field] = []
-    height, width, area = place.height, place.width, jnp.ones(())
-    while True:
-        y, x = np.arange(shape[0])[:, None], np.arange(shape[1])
-        areas.append((area * (y + 1 < height) * (x < width), area * (y < height) * (x + 1 < width)))
-        if min(shape) < 2 * LEAST_SIDE:
-            return halvings, areas
-        halvings.append([Halving.of(0, shape[0], height), Halving.of(1, shape[1], width)])
-        shape, height, width = (shape[0] // 2, shape[1] // 2), height // 2, width // 2
-        area *= jnp.minimum(height, width) >= LEAST_SIDE
-        area /= halvings[-1][0].taps[1, 0] * halvings[-1][1].taps[1, 0]
-
-
-def _scale_response(contrast: Array, factor: float) -> Array:
-    """Scale the eye's response to a log10 contrast, which counts discrimination thresholds."""
-    weber = [0, 0.01]
+@programs.jit
+def _scaled_contrasts(factor: float) -> Table:
+    """At each of `ROOTS`, the contrast to which the eye responds `factor` times as strongly."""
+    weber, steps = [0, 0.01], np.arange(RESPONSES)
     while len(weber) < RESPONSES:
         weber.append(weber[-1] + 0.0928 * weber[-1] ** 1.08 + 0.0046 * weber[-1] ** -0.183)
-    # One even table from contrast to contrast spares each pixel a search.
-    roots, steps = np.linspace(0, 2, TABLE), np.arange(RESPONSES)
-    response = np.interp(10 ** (roots**2) - 1, weber, steps)
-    table = settle(jnp.log10(1 + jnp.interp(factor * response, steps, np.array(weber))))
-    return jnp.sign(contrast) * interpolate(
-        table, jnp.sqrt(abs(contrast) + LEAST_CONTRAST) * ((TABLE - 1) / 2)
+    response = np.interp(10 ** (ROOTS**2) - 1, weber, steps)
+    return jnp.log10(1 + interpolate(jnp.array(weber), factor * jnp.asarray(response)))
+
+
+def _demand(contrast: Array, table: Table) -> Demand:
+    size = settle(interpolate(table, jnp.sqrt(abs(contrast) + LEAST_CONTRAST) / ROOTS[1]))
+    weight = jnp.exp(-MASKING * jnp.log(jnp.maximum(size, FAINT)))
+    return Demand(weight, weight * jnp.sign(contrast) * size)
+
+
+def _passed_on(demand: Demand, axis: int, halving: Halving) -> Demand:
+    """Each edge of the next level spans two of these, which act as springs in series do."""
+    give, wanted = (
+        halving.means(x + shifted(x, axis, 1))
+        for x in (settle(1 / demand.weight), settle(demand.pull / demand.weight))
     )
+    # Two such rows lie side by side, and there an edge's own weight counts 4 times.
+    weight = 2 / (4 * give + OUTSIDE)
+    return Demand(weight, weight * wanted)
 
 
-def _compressed(light: Plane, factor: float, *, place: Place) -> Plane:
-    """The log10 luminance whose contrasts at all scales are nearest to the scaled ones."""
-    halvings, areas = _pyramid(light.shape, place)
+def _one_level_up(
+    logs: Plane, from_below: list[Demand], table: Table, *, place: Place
+) -> tuple[tuple[list[Plane], Plane], Halved]:
+    """This level's equations, and the next level with what this one asks of it."""
+    halving, links, pulls, passed_on = Halving(logs.shape, place), [], [], []
+    for axis, (at, size) in enumerate(place.along(logs.shape)):
+        own = _demand(differences(logs)[axis], table)
+        demand = jax.tree.map(lambda a, b: settle(a + b), own, from_below[axis])
+        is_inside = jnp.expand_dims((at >= 0) & (at + 1 < size), 1 - axis)
+        links.append(demand.weight * is_inside)
+        pulls.append(demand.pull * is_inside)
+        passed_on.append(_passed_on(demand, axis, halving))
+    return (links, convergence(*pulls)), Halved((halving.means(logs), passed_on))
 
-    def contrasts(plane: Plane) -> list[Field]:
-        fields = [differences(plane)]
-        for down, across in halvings:
-            fields.append(differences(plane := across.halve(down.halve(plane))))
-        return fields
 
-    def weight_of(contrast: Plane, area: Plane) -> Plane:
-        return settle(area * power(jnp.maximum(abs(contrast), FAINT), -0.537756))
+def _one_level_down(links: list[Plane], loads: Plane, above: Halved, *, place: Place) -> Plane:
+    """Each step moves the pixels towards their equations, and then towards the means `above`."""
+    halving = Halving(loads.shape, place)
+    stiffness = jnp.asarray(sum(link + shifted(link, i, -1) for i, link in enumerate(links)))
+    give = settle(1 / jnp.maximum(stiffness, FAINT))
+    firmness = FIRMNESS / (halving.means(give) + OUTSIDE)
+    wanted = jnp.pad(above.planes, (0, 1))[: firmness.shape[0], : firmness.shape[1]]
 
-    logs = settle(jnp.log10(light + OFFSET))
-    given = jax.tree.map(settle, contrasts(logs))
-    wanted = jax.tree.map(lambda g: settle(_scale_response(g, factor)), given)
-    weights = jax.tree.map(weight_of, wanted, areas)
+    def step(plane: Plane, size: Array) -> tuple[Plane, None]:
+        forces = convergence(*map(jnp.multiply, links, differences(plane)))
+        plane = settle(plane + size * give * (loads - forces))
+        return plane + give * halving.enlarged(firmness * (wanted - halving.means(plane))), None
 
-    def gather(fields: list[Field]) -> Plane:
-        """The transpose of `contrasts`, after weighting."""
-        levels = [convergence(*field) for field in jax.tree.map(jnp.multiply, weights, fields)]
-        total = levels.pop()
-        for down, across in reversed(halvings):
-            total = levels.pop() + down.double(across.double(total))
-        return settle(total)
+    return jax.lax.scan(step, halving.enlarged(wanted), STEP_SIZES)[0]
 
-    def slope_at(level: int) -> Array:
-        weight, before, after = (jnp.stack(fields[level]) for fields in (weights, given, wanted))
-        return jnp.sum(weight * before * after) / (jnp.sum(weight * before**2) + TRACE)
 
-    # The solution is near a multiple of the image, so solving for the rest takes half the steps.
-    slopes = jnp.array([0.0, *map(slope_at, range(1, len(areas) // 3 + 1))])
-    middle = sum(down[0, 0] > 0 for down, _ in areas) // 3
-    slope = jnp.sum(slopes * (np.arange(len(slopes)) == middle))  # an index slows what reads it
-    rest = gather(jax.tree.map(lambda new, old: new - slope * old, wanted, given))
-    return slope * logs + solve(
-        lambda x: gather(contrasts(x)) + ANCHOR * x, rest, tolerance=TOLERANCE
+@programs.jit
+def _top(logs: Plane, from_below: list[Demand], table: Table, pyramid: SmallPyramid) -> Plane:
+    own = _demand(pyramid.contrasts(logs), table)
+    weight, pull = (
+        (pyramid.areas[:, None, None] * whole).at[:2].add(jnp.stack(first))
+        for whole, *first in zip(own, *from_below, strict=True)
     )
+    gather = jax.linear_transpose(pyramid.contrasts, logs)
+
+    def forces(plane: Plane) -> Plane:
+        return jnp.asarray(gather(weight * pyramid.contrasts(plane))[0] + ANCHOR * plane)
+
+    return solve(forces, gather(pull)[0], tolerance=TOLERANCE)
+
+
+def _fitted(logs: Plane, from_below: list[Demand], table: Table) -> Plane:
+    """The log10 luminance whose contrasts, at this level and above, are nearest to the wanted."""
+    (height, width), xp = logs.shape, namespace(logs)
+    if max(height, width) <= TOP_SIDE:
+        spare = [(0, TOP_SIDE - height), (0, TOP_SIDE - width)]
+        padded = jax.tree.map(lambda plane: xp.pad(plane, spare), (logs, from_below))
+        top: Plane = xp.asarray(_top(*padded, table, SmallPyramid.of(height, width, TOP_SIDE)))
+        return top[:height, :width]
+    how: dict[str, Any] = {"edges": "constant", "placed": True, "side": SIDE}
+    network, above = in_tiles(_one_level_up, (logs, from_below), (table,), reach=4, **how)
+    rows, columns = map(half_of, logs.shape)
+    means = _fitted(*jax.tree.map(lambda x: x[:rows, :columns], above.planes), table)
+    return in_tiles(_one_level_down, (*network, Halved(means)), reach=8, **how)
 
 
 def _mantiuk06(rgb: Rgb, light: Plane, logs: Plane, ends: Range, saturation: float) -> Rgb:
@@ -152,6 +152,10 @@ def _mantiuk06(rgb: Rgb, light: Plane, logs: Plane, ends: Range, saturation: flo
     decades = DISPLAY_DECADES * (logs - high) / jnp.maximum(high - low, FAINT)
     display = jnp.exp(np.log(10) * jnp.minimum(decades, HEADROOM))
     return gamma(recolour(rgb, light, display, saturation))
+
+
+def _log10(light: Plane) -> Plane:
+    return jnp.log10(light + OFFSET)
 
 
 @staged_operator(source="Mantiuk, Myszkowski and Seidel, 2006")
@@ -162,5 +166,7 @@ def mantiuk06(image: Source, *, factor: Positive = 0.1, saturation: Weight = 0.8
     saturation: The power of the colour ratios.
     """
     light, _ = repaired(image.light())
-    logs = on_canvas(_compressed, light, factor)
+    xp = namespace(light)
+    nothing = [Demand(*[xp.broadcast_to(np.float32(0), light.shape)] * 2)] * 2
+    logs = _fitted(in_tiles(_log10, (light,)), nothing, _scaled_contrasts(factor))
     return image.shown(_mantiuk06, (light, logs), quantiles_of(logs, 0.001, 0.999), saturation)

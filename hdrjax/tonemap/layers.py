@@ -8,6 +8,7 @@ from jaxtyping import Array
 
 from hdrjax.core import programs
 from hdrjax.core.cpu import settle
+from hdrjax.core.errors import InputError
 from hdrjax.core.limits import Positive, Weight
 from hdrjax.core.shapes import Plane, Scalar
 from hdrjax.core.stages import in_tiles
@@ -16,41 +17,45 @@ from hdrjax.core.tiling import Place
 from hdrjax.tonemap.bilateral import Bilateral, Grid
 from hdrjax.tonemap.blurs import WIDE_SIDE, box_mean
 from hdrjax.tonemap.operator import Size, staged_operator
-from hdrjax.tonemap.parts import DARKEST, FLAT_LOGS, OFFSET, Rgb, gamma, light_of, recolour, stretch
-from hdrjax.tonemap.scene import Range, extremes
+from hdrjax.tonemap.parts import FLAT_LOGS, OFFSET, Rgb, gamma, light_of, recolour, stretch
+from hdrjax.tonemap.scene import Range, extremes, is_present
 from hdrjax.tonemap.solvers import differences
-from hdrjax.tonemap.staging import Source, is_sample, repaired, sampled
+from hdrjax.tonemap.staging import Source, is_sample, repaired, sampled, statistics_of
 
 LOWEST, DECADES = -7, 19
 """`log10(light + OFFSET)` lies above the first, by at most the second."""
+LEAST_SIGMA_RANGE = 0.01
+"""In decades. `durand`'s grid has a level for each sigma, so less would only fill the memory."""
 GU_RADII, GU_GAIN = (2, 20), 1e6
 """The paper's two windows, and what it multiplies luminance by before the logarithm."""
 GU_REACH = sum(2 * radius + 1 for radius in GU_RADII)
-"""Each of its filters takes a mean of a mean of differences."""
+"""How far `gu` looks: each of its filters takes a mean of a mean of differences."""
 VARIANCE_NOISE = 1e-7
 """What rounding leaves of the variance of a flat window."""
 GU_LIFT = 3
 """Keeps the layers' sum above 0, so that a flat image is grey and not black."""
 
 
-def _decades(rgb: Rgb) -> Plane:
-    return jnp.log10(light_of(rgb) + OFFSET) - LOWEST
+def _decades(light: Plane) -> Plane:
+    return jnp.log10(light + OFFSET) - LOWEST
 
 
 @partial(programs.jit, static_argnames="sigma")
-def _smoothed(samples: Source, grid: Grid, sigma: float) -> Bilateral:
+def _smoothed(samples: Array, grid: Grid, sigma: float) -> Bilateral:
     levels = int(DECADES / sigma) + 2
-    return Bilateral.of(_decades(samples.rgb), grid, low=0.0, sigma=sigma, levels=levels)
+    return Bilateral.of(_decades(samples), grid, low=0.0, sigma=sigma, levels=levels)
 
 
-def _base(rgb: Rgb, smoothed: Bilateral, *, place: Place) -> Plane:
-    return jnp.where(light_of(rgb) > DARKEST, smoothed.at(_decades(rgb), place), 0)
+def _base(light: Plane, smoothed: Bilateral, ends: Range, *, place: Place) -> Plane:
+    """It is 0 at black and stray pixels, which leaves them out of its extremes."""
+    return jnp.where(is_present(light, *ends), smoothed.at(settle(_decades(light)), place), 0)
 
 
 def _durand(rgb: Rgb, base: Plane, low: Scalar, high: Scalar, contrast: float) -> Rgb:
-    squeeze = jnp.log10(contrast) / jnp.maximum(high - low, FLAT_LOGS)
-    decades = (base.clip(low, high) - high) * squeeze + _decades(rgb) - base
-    return gamma(recolour(rgb, light_of(rgb), jnp.exp(np.log(10) * decades)))
+    light, squeeze = light_of(rgb), jnp.log10(contrast) / jnp.maximum(high - low, FLAT_LOGS)
+    detail = _decades(light) - jnp.where(base > 0, base, low)
+    decades = (base.clip(low, high) - high) * squeeze + detail
+    return gamma(recolour(rgb, light, settle(jnp.exp(np.log(10) * decades))))
 
 
 @staged_operator(source="Durand and Dorsey, 2002")
@@ -62,22 +67,25 @@ def durand(
     The two sigmas set the size of a grid, and have no derivative.
 
     contrast: The ratio that is left in the base.
-    sigma_space: As a share of the longer side.
-    sigma_range: In decades.
+    sigma_space: As a share of the longer side. Under 0.002, it counts as that.
+    sigma_range: In decades, at least 0.01.
     """
-    plane = image.pixels[..., 0]
-    apart = max(sigma_space * max(plane.shape), 1)
-    grid = Grid.over(plane, (apart, apart), room=int(1 / sigma_space) + 2)
-    base = image.mapped(_base, (), _smoothed(image.sampled(), grid, sigma_range), placed=True)
+    if sigma_range < LEAST_SIGMA_RANGE:
+        raise InputError(f"sigma_range must be at least {LEAST_SIGMA_RANGE}, not {sigma_range}")
+    scene = statistics_of(light := image.light())
+    grid = Grid.over(light, sigma_space * max(light.shape), room=int(1 / sigma_space) + 2)
+    shared = _smoothed(scene.light, grid, sigma_range), (scene.darkest, scene.brightest)
+    base = in_tiles(_base, (light,), shared, placed=True)
     return image.shown(_durand, (base,), *extremes(base, lead=1), contrast)
 
 
 def _gu_layers(
-    light: Plane, key: Scalar, brightest: Scalar, alpha: float, beta: float, *, place: Place
+    light: Plane, log_mean: Scalar, brightest: Scalar, alpha: float, beta: float, *, place: Place
 ) -> tuple[Plane, Plane]:
-    """The two finer layers, compressed and added, and what is left."""
+    """The sum of the two compressed layers of detail, and the coarse layer that is left."""
 
     def smooth(plane: Plane, radius: int) -> Plane:
+        """The paper's filter, which keeps a window's variation if it outweighs its gradients."""
         mean = partial(box_mean, radius=radius, place=place)
         (y, height), (x, width) = place.along(plane.shape)
         down, across = differences(plane)
@@ -87,8 +95,8 @@ def _gu_layers(
         kept = variance / (variance + alpha * mean(power(squares, 1 - beta / 2)) + VARIANCE_NOISE)
         return settle(mean(kept) * plane + mean((1 - kept) * centre))
 
-    # They are centred, or rounding would swamp the variance.
-    logs = jnp.log1p(GU_GAIN * light) - jnp.log1p(GU_GAIN * jnp.exp(key))
+    # The logarithms are centred, or rounding would swamp the variance.
+    logs = jnp.log1p(GU_GAIN * light) - jnp.log1p(GU_GAIN * jnp.exp(log_mean))
     logs = settle(logs / jnp.log1p(GU_GAIN * brightest))
     fine = smooth(logs, GU_RADII[0])
     coarse = smooth(fine, GU_RADII[1])

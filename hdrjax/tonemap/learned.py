@@ -16,7 +16,7 @@ from hdrjax.core.shapes import Plane, Scalar
 from hdrjax.core.stages import in_tiles
 from hdrjax.core.tiling import Place
 from hdrjax.tonemap.bilateral import Bilateral, Grid
-from hdrjax.tonemap.blurs import WIDE_SIDE, gaussian, reach_of
+from hdrjax.tonemap.blurs import gaussian, tiles_for
 from hdrjax.tonemap.operator import staged_operator
 from hdrjax.tonemap.parts import DARKEST, TRACE, Rgb, light_of, recolour
 from hdrjax.tonemap.scene import Range, is_present
@@ -73,14 +73,10 @@ def _surround(samples: Array, grid: Grid) -> Bilateral:
 
 def analyse(light: Plane, log_mean: Scalar) -> tuple[Blurred, list[Bilateral]]:
     """The blurs of a repaired plane, and its `SURROUNDS`."""
-    reach = reach_of(*BLURS) + reach_of(GRAIN_BLUR)
-    blurred = in_tiles(
-        _blurred, (light,), (log_mean,), reach=reach, edges="symmetric", side=WIDE_SIDE
-    )
+    blurred = in_tiles(_blurred, (light,), (log_mean,), **tiles_for(BLURS, [GRAIN_BLUR]))
 
     def surround(share: float) -> Bilateral:
-        apart = max(share * max(light.shape), 1)
-        grid = Grid.over(light, (apart, apart), room=int(1 / share) + 2)
+        grid = Grid.over(light, share * max(light.shape), room=int(1 / share) + 2)
         return _surround(sampled(blurred.soft), grid)
 
     return blurred, [*map(surround, SURROUNDS)]

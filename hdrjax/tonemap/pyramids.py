@@ -18,8 +18,9 @@ from hdrjax.core.stages import Halved, in_tiles
 from hdrjax.core.tiling import Place
 
 TAPS = (0.05, 0.25, 0.4, 0.25, 0.05)
+"""The kernel that Burt and Adelson found nearest to a Gaussian."""
 REACH = 4
-"""Of reducing a level and expanding it again."""
+"""How many pixels away a level's band looks, by reducing it and expanding it again."""
 OUTSIDE = 1e-9
 """Added to a kernel's sum, which is 0 beyond the image."""
 
@@ -33,7 +34,7 @@ class Recipe(NamedTuple):
     versions: Callable[..., Callable[[Scalar], Version]]
     """From the plane, a function from a level of light to a version."""
     weight: Callable[..., Plane]
-    """Of a band, from the plane and the version at its size, and the version's level."""
+    """A band's weight, from the plane and the version at that size, and the version's level."""
     base: Callable[[Any, Any], Any]
     """The top of the result's pyramid, from the tops of the plane's and of all the versions'."""
 

@@ -16,18 +16,15 @@ from hdrjax.core.statistics import TINY
 
 T = TypeVar("T")
 MOST_STEPS = 300
-"""Of conjugate gradients. It bounds the time of a solve that stalls."""
+"""Conjugate gradients stop after so many, which bounds the time of a solve that stalls."""
 Field = tuple[Plane, Plane]
 """A value for each pixel's edge to the pixel below, and to the one on its right."""
 
 
-def ahead(plane: Plane, axis: int) -> Plane:
-    """Each pixel's next along an axis, or 0."""
-    return jax.lax.pad(plane, 0.0, [(-1, 1, 0) if a == axis else (0, 0, 0) for a in range(2)])
-
-
-def _behind(plane: Plane, axis: int) -> Plane:
-    return jax.lax.pad(plane, 0.0, [(1, -1, 0) if a == axis else (0, 0, 0) for a in range(2)])
+def shifted(plane: Plane, axis: int, steps: int) -> Plane:
+    """At each pixel, the one so many steps further along an axis, or 0."""
+    moves = [(-steps, steps, 0) if each == axis else (0, 0, 0) for each in range(2)]
+    return jax.lax.pad(plane, 0.0, moves)
 
 
 def _inside(values: Plane, axis: int) -> Plane:
@@ -39,12 +36,12 @@ def _inside(values: Plane, axis: int) -> Plane:
 
 def differences(plane: Plane) -> Field:
     """Forward differences."""
-    return _inside(ahead(plane, 0) - plane, 0), _inside(ahead(plane, 1) - plane, 1)
+    return _inside(shifted(plane, 0, 1) - plane, 0), _inside(shifted(plane, 1, 1) - plane, 1)
 
 
 def convergence(down: Plane, across: Plane) -> Plane:
     """The transpose of `differences`: minus the divergence."""
-    return _behind(down, 0) - down + _behind(across, 1) - across
+    return shifted(down, 0, -1) - down + shifted(across, 1, -1) - across
 
 
 def integrate(sources: Plane) -> Plane:
@@ -59,13 +56,15 @@ def integrate(sources: Plane) -> Plane:
 
 
 class Descent(NamedTuple, Generic[T]):
+    """The state of conjugate gradients."""
+
     solution: T
     residual: T
     direction: T
     energy: Scalar
-    """The last residual times its guess."""
+    """The size of the error: the last residual times its preconditioned self."""
     total: Scalar
-    """The same of the target."""
+    """The same measure of the target."""
     steps: Array
 
 

@@ -36,6 +36,7 @@ class Source(NamedTuple):
         return in_nits(self.pixels, self.scale)
 
     def sampled(self) -> "Source":
+        """An even grid of its pixels."""
         return self._replace(pixels=sampled(self.pixels))
 
     def light(self, weights: Sequence[float] | Array = LUMINANCE_WEIGHTS) -> Plane:
@@ -82,7 +83,7 @@ def sampled(values: Any) -> Array:
 
 
 def with_padding(samples: Any, values: Any) -> Array:
-    """Something of each of `sample(values)`, laid out as `sampled` is."""
+    """Lay out an array of the size of `sample(values)` as `sampled(values)` is."""
     xp = namespace(values)
     padded = of_one_shape(xp.atleast_3d(samples), xp.atleast_3d(values))
     return padded if samples.ndim == 3 else _without_channels(padded)
@@ -109,7 +110,7 @@ def quantiles_of(values: Any, *shares: float) -> list[Scalar]:
 
 
 def statistics_of(light: Plane) -> Statistics:
-    """Those of a whole plane: its true extremes, and all else from `sampled` pixels."""
+    """A plane's statistics. Its extremes come from all pixels, and the rest from `sampled` ones."""
     return within(sampled(light), *extremes(light))
 
 
@@ -118,9 +119,10 @@ def _mended(light: Plane, before: Plane, darkest: Scalar, brightest: Scalar) -> 
 
 
 def repaired(light: Plane) -> tuple[Plane, Statistics]:
-    """The plane within its extremes, and its statistics. A stray pixel is as the one before it.
+    """The plane within its extremes, and its statistics.
 
-    So no filter spreads it, and it is still black or white once it gets that pixel's gain.
+    A black or stray pixel takes the value of the one before it, so that no filter spreads it. It
+    then gets that pixel's gain, and is still black or white in the picture.
     """
     scene, before = statistics_of(light), namespace(light).roll(light, 1)
     light = in_tiles(_mended, (light, before), (scene.darkest, scene.brightest))

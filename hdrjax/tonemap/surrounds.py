@@ -1,7 +1,6 @@
 """Local operators that judge each pixel against its surroundings."""
 
-from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import jax.numpy as jnp
@@ -15,14 +14,14 @@ from hdrjax.core.stages import in_tiles
 from hdrjax.core.statistics import quantiles
 from hdrjax.core.tiling import Place
 from hdrjax.tonemap.bilateral import Cells, Grid, Spacing, filtered, read
-from hdrjax.tonemap.blurs import WIDE_SIDE, gaussian, reach_of
+from hdrjax.tonemap.blurs import gaussian, tiles_for
 from hdrjax.tonemap.operator import staged_operator
 from hdrjax.tonemap.parts import OFFSET, TRACE, Rgb, exceeds, gamma, recolour, stretch
 from hdrjax.tonemap.scene import TRIMMED, Range, Statistics, geometric_mean, in_order, trimmed
 from hdrjax.tonemap.staging import Source, repaired
 
 REINHARD_SIZES = tuple(1.6**step for step in range(8))
-"""In pixels. Each is four sigmas of a Gaussian."""
+"""The widths of `reinhard_local`'s neighbourhoods, in pixels. Each is four sigmas."""
 SHADOWS = 0.005
 """The share that `ashikhmin` makes black. With less, it is further from its reference."""
 COARSE = 128
@@ -39,21 +38,11 @@ def _widest_calm(blurs: list[Plane], busy: list[Plane]) -> Plane:
     return settle(chosen)
 
 
-def _from_blurs(
-    choose: Callable[..., Plane], light: Plane, *shared: Any, sigmas: tuple[float, ...]
-) -> Plane:
-    how: dict[str, Any] = {"reach": reach_of(*sigmas), "edges": "symmetric", "side": WIDE_SIDE}
-    return in_tiles(choose, (light,), shared, sigmas=sigmas, **how)
-
-
-def _adapted(light: Plane, threshold: float, *, sigmas: tuple[float, ...]) -> Plane:
-    """The `sigmas` are the scales, and then the doubles of all but the last."""
-    blurs, sizes = (
-        {s: gaussian(light, s) for s in sorted({*sigmas})},
-        sigmas[: len(sigmas) // 2 + 1],
-    )
-    busy = [exceeds(abs(blurs[s] - blurs[2 * s]), threshold * blurs[s]) for s in sizes[:-1]]
-    return _widest_calm([blurs[s] for s in sizes], busy)
+def _adapted(light: Plane, threshold: float, *, scales: int) -> Plane:
+    """The mean of each pixel's widest neighbourhood that is like the one twice as wide."""
+    blur, sigmas = cache(partial(gaussian, light)), range(1, scales + 1)
+    busy = [exceeds(abs(blur(s) - blur(2 * s)), threshold * blur(s)) for s in sigmas[:-1]]
+    return _widest_calm([*map(blur, sigmas)], busy)
 
 
 def _capacity(x: Array) -> Array:
@@ -82,23 +71,17 @@ def ashikhmin(image: Source, *, threshold: Positive = 0.5, scales: Count = 10) -
     scales: Its largest radius, in pixels.
     """
     light, scene = repaired(image.light())
-    sigmas = (*range(1, scales + 1), *range(2, 2 * scales, 2))
-    adapted = _from_blurs(_adapted, light, threshold, sigmas=sigmas)
+    how = tiles_for(range(1, max(2 * scales - 1, 2)))
+    adapted = in_tiles(_adapted, (light,), (threshold,), scales=scales, **how)
     return image.shown(_ashikhmin, (adapted,), *_black_and_white(scene))
 
 
 def _dodging(
-    light: Plane,
-    log_mean: Scalar,
-    key: float,
-    sharpening: float,
-    threshold: float,
-    *,
-    sigmas: tuple[float, ...],
+    light: Plane, log_mean: Scalar, key: float, sharpening: float, threshold: float
 ) -> Plane:
     """Each pixel's gain."""
     exposure = key / geometric_mean(log_mean)
-    blurs = [exposure * gaussian(light, sigma) for sigma in sigmas]
+    blurs = [exposure * gaussian(light, size / 4) for size in REINHARD_SIZES]
     busy = [
         exceeds(abs(inner - outer), threshold * (2.0**sharpening * key / size**2 + inner))
         for size, inner, outer in zip(REINHARD_SIZES, blurs, blurs[1:], strict=False)
@@ -120,8 +103,9 @@ def reinhard_local(
     sharpening: The paper's phi.
     threshold: The contrast at which a neighbourhood stops growing.
     """
-    (light, scene), sigmas = repaired(image.light()), tuple(size / 4 for size in REINHARD_SIZES)
-    gain = _from_blurs(_dodging, light, scene.log_mean, key, sharpening, threshold, sigmas=sigmas)
+    light, scene = repaired(image.light())
+    how = tiles_for(size / 4 for size in REINHARD_SIZES)
+    gain = in_tiles(_dodging, (light,), (scene.log_mean, key, sharpening, threshold), **how)
     return image.shown(_reinhard_local, (gain,))
 
 
@@ -140,6 +124,7 @@ def _equalisers(
     sums = grid.sums([logs, logs**2, *below])
 
     def window(scale: int, length: Any, apart: Any, cells: int) -> Array:
+        """Along one axis, how much of each cell lies in the window around each other one."""
         distance = abs(jnp.arange(cells) - jnp.arange(cells)[:, None])
         return jnp.clip(((length >> scale + 1) + 0.5) / apart + 0.5 - distance, 0, 1)
 
@@ -185,7 +170,7 @@ def mshist(
     saturation: The power of the colour ratios.
     """
     light, scene = repaired(image.light())
-    down, across = (max(size / (COARSE - 1), 1) for size in light.shape)
+    down, across = (size / (COARSE - 1) for size in light.shape)
     grid = Grid.over(light, (down, across), room=COARSE)
     equalisers = _equalisers(scene, grid, light.shape, epsilon, bins, scales)
     return image.shown(_mshist, (light,), *equalisers, grid.spacing, saturation, placed=True)

@@ -21,11 +21,11 @@ from hdrjax.tonemap.scene import Range, Statistics, extremes, is_present
 from hdrjax.tonemap.staging import Source, repaired
 
 SIGMOID = {1: 3.7891, 3: -11.013, 5: 15.836, 7: -7.7456}
-"""The odd polynomial of a difference, by power."""
+"""The perceived contrast of a difference between two values: a polynomial, by power."""
 EXPANSION = np.float32(
     [[SIGMOID.get(j + k, 0) * comb(j + k, k) * (-1) ** k for k in range(8)] for j in range(8)]
 )
-"""The same, by powers of a pixel's own value and of its neighbour's."""
+"""That polynomial multiplied out, by powers of a pixel's own value and of its neighbour's."""
 WEBER = 100 / np.float32([1.85, 1.85, 8.7])
 """The slope of each channel's response, by decade."""
 RATE, TO_THE_MEAN = 0.2, 255 / 253
@@ -36,7 +36,6 @@ FAINTEST = 1e-2
 """Contrast is divided by its largest value plus this, so that a flat image stays flat."""
 LEVELS, CELLS_PER_SIGMA, MOST_CELLS, LEAST_CELL = 64, 4, 128, 4
 """The grid is fine enough to hold a smooth curve and a wide blur, and small whatever the image."""
-
 ROOM = 42
 """Cells along a side. By default they hold an image of 2 to 1."""
 
@@ -58,6 +57,7 @@ class ContrastProblem(NamedTuple):
 
 
 def _descend(values: Cells, problem: ContrastProblem) -> tuple[Cells, Scalar]:
+    """One step of the second stage, and whether to go on."""
     counts, around, anchor = problem
     powers = settle(jnp.stack([(values - 0.5) ** k for k in range(len(EXPANSION))]))
     moments = jnp.einsum("kyxl,yxl->kyx", powers, around, precision="highest")
@@ -71,7 +71,7 @@ def _descend(values: Cells, problem: ContrastProblem) -> tuple[Cells, Scalar]:
 
 
 def _adapted(light: Plane, eye: Eye) -> Plane:
-    """The first stage, from 0 to 1."""
+    """The first stage, from 0 to 1: Weber's law up to 100 semisaturations, then Naka-Rushton's."""
 
     def respond(light: Array) -> Array:
         x = (light + OFFSET) / eye.semisaturation
@@ -85,7 +85,7 @@ def _adapted(light: Plane, eye: Eye) -> Plane:
 def _both_stages(
     scene: Statistics, grid: Grid, blurs: Matrices, weber: Scalar, brightness: float
 ) -> tuple[Eye, Cells]:
-    """The second depends only on place and value, so a grid can hold it."""
+    """How a channel adapts, and the second stage's result for each place and adapted value."""
     mean = jnp.sum(scene.light * scene.present) / (scene.present.sum(dtype=float) + TRACE)
     (median,) = quantiles(scene.light, 0.5, where=scene.present)
     middle = jnp.log10((mean + OFFSET) * (median + OFFSET)) / 2
@@ -101,7 +101,7 @@ def _both_stages(
 
 
 def _enhanced(light: Plane, eye: Eye, cells: Cells, spacing: Spacing, *, place: Place) -> Plane:
-    """Raised by 1, so that none of it counts as black."""
+    """The result of both stages, raised by 1 so that none of it counts as black."""
     return 1 + read(cells, settle(_adapted(light, eye)) * (LEVELS - 1), spacing, place)
 
 
@@ -123,7 +123,7 @@ def ferradans(image: Source, *, brightness: float = -2, surround: Size = 0.2) ->
     plane = image.pixels[..., 0]
     sigma = surround * min(plane.shape)
     apart = max(sigma / CELLS_PER_SIGMA, max(plane.shape) / MOST_CELLS, LEAST_CELL)
-    grid = Grid.over(plane, (apart, apart), room=ROOM)
+    grid = Grid.over(plane, apart, room=ROOM)
 
     def channel(row: Array) -> Plane:
         light, scene = repaired(values := image.light(row[:3]))

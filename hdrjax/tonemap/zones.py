@@ -4,17 +4,19 @@ import jax.numpy as jnp
 from jaxtyping import Array
 
 from hdrjax.core import programs
+from hdrjax.core.cpu import settle
 from hdrjax.core.filters import take
 from hdrjax.core.limits import Positive
 from hdrjax.core.shapes import Plane, Scalar
-from hdrjax.core.stages import on_canvas
+from hdrjax.core.stages import namespace, on_canvas
+from hdrjax.core.statistics import sample
 from hdrjax.core.tiling import Place
 from hdrjax.tonemap.operator import staged_operator
-from hdrjax.tonemap.parts import BRIGHTEST, EPSILON, Rgb, gamma
+from hdrjax.tonemap.parts import EPSILON, Rgb, gamma
 from hdrjax.tonemap.scene import Statistics
 from hdrjax.tonemap.smoothing import smooth_within_edges
 from hdrjax.tonemap.solvers import differences
-from hdrjax.tonemap.staging import Source, is_sample, repaired
+from hdrjax.tonemap.staging import Source, is_sample, repaired, with_padding
 
 ZONES = 72
 """Stops between the darkest and the brightest light."""
@@ -29,15 +31,15 @@ def _zone(light: Array, darkest: Scalar) -> Array:
 
 
 @programs.jit
-def _zone_targets(scene: Statistics, real: Array, key: float) -> tuple[Array, Scalar]:
-    """In stops: each zone's exposure, and that of the geometric mean."""
-    zones = jnp.where(real > 0, _zone(scene.light, scene.darkest), ZONES)
+def _zone_targets(
+    scene: Statistics, ordered: Array, real: Array, key: float
+) -> tuple[Array, Scalar]:
+    """In stops: the exposure for each zone's upper quartile, and that for the geometric mean."""
+    zones = jnp.where(real > 0, _zone(ordered, scene.darkest), ZONES)
     counts = jnp.bincount(zones.ravel(), length=ZONES)
     ranks = jnp.cumsum(counts) - counts + jnp.maximum((3 * counts + 2) // 4 - 1, 0)
-    middles = (scene.darkest + EPSILON) * 2 ** (jnp.arange(ZONES) - 0.25)
-    # For so many ranks, a sort is quicker than `order_statistics`.
-    ordered = jnp.sort(jnp.where(real > 0, scene.light, BRIGHTEST), None)
-    exposure, typical = key / scene.key, jnp.where(counts > 0, ordered[ranks], middles)
+    unsampled = (scene.darkest + EPSILON) * 2 ** (jnp.arange(ZONES) - 0.25)
+    exposure, typical = key / scene.key, jnp.where(counts > 0, ordered.ravel()[ranks], unsampled)
     return jnp.log2(exposure / (1 + exposure * typical)).at[0].set(0), jnp.log2(exposure)
 
 
@@ -52,7 +54,7 @@ def _spread(
 
 
 def _lischinski(rgb: Rgb, stops: Plane) -> Rgb:
-    return gamma(rgb * jnp.exp2(stops)[..., None])
+    return gamma(rgb * settle(jnp.exp2(stops))[..., None])
 
 
 @staged_operator(source="Lischinski et al., 2006")
@@ -65,6 +67,8 @@ def lischinski(image: Source, *, key: Positive = 0.18, smoothness: Positive = 0.
     smoothness: How strongly neighbours share an exposure; the paper's lambda.
     """
     light, scene = repaired(image.light())
-    targets = _zone_targets(scene, is_sample(light), key)
+    samples = sample(light)
+    ordered = with_padding(namespace(light).sort(samples, None).reshape(samples.shape), light)
+    targets = _zone_targets(scene, ordered, is_sample(light), key)
     stops = on_canvas(_spread, light, scene.darkest, *targets, smoothness)
     return image.shown(_lischinski, (stops,))

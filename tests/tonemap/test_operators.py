@@ -21,7 +21,7 @@ import hdrjax
 from hdrjax import tonemap
 from hdrjax.core import stages
 from hdrjax.core.limits import Count, Whole
-from hdrjax.tonemap import OPERATORS, Operator, gradients, smoothing
+from hdrjax.tonemap import OPERATORS, Operator, smoothing
 from hdrjax.tonemap.operator import Size
 from hdrjax.tonemap.staging import Source
 
@@ -57,10 +57,7 @@ def program(name):
         source, values = Source(image, decision.scale), dict(decision.options) | decision.values
         rgb = source if decision.operator.in_stages else source.rgb
         # A solver that stops early adds noise to a finite difference.
-        with (
-            mock.patch.object(smoothing, "TOLERANCE", 1e-4),
-            mock.patch.object(gradients, "TOLERANCE", 1e-4),
-        ):
+        with mock.patch.object(smoothing, "TOLERANCE", 1e-4):
             picture = decision.operator.apply(rgb, **values)
         return loss(picture), picture
 
@@ -242,7 +239,7 @@ def test_the_default_exposes_any_relative_image_well(name):
 @pytest.fixture
 def small_tiles(monkeypatch):
     def smaller(run, planes, axis, core, *rest, over_tiles=stages._over_tiles):
-        return over_tiles(run, planes, axis, core.clip(0, 24), *rest)
+        return over_tiles(run, planes, axis, (min(core[0], 24), min(core[1], 24)), *rest)
 
     monkeypatch.setattr(stages, "_over_tiles", smaller)
 
@@ -252,10 +249,18 @@ def small_tiles(monkeypatch):
 def test_tiles_equal_the_whole_image_and_serve_any_other_size(name):
     options = {"detail_levels": 0} if name == "fattal" else {}
     tiled = np.asarray(hdrjax.tone_map(SCENE, name, scale=SCALE, **options))
-    close = {"lischinski": 5e-3, "mantiuk06": 2e-2}.get(name, 2e-4)  # `shown` solves more exactly
+    close = 5e-3 if name == "lischinski" else 2e-4  # `shown` solves more exactly
     np.testing.assert_allclose(tiled**2.2, shown(name) ** 2.2, atol=close)
     with jax.no_tracing():
         hdrjax.tone_map(images.scene(34, 21), name, scale=SCALE, **options)
+
+
+@pytest.mark.parametrize("size", [(70, 67), (33, 40), (20, 30)])
+@pytest.mark.usefixtures("small_tiles")
+def test_mantiuk06_is_near_the_exact_solution_whatever_the_levels(size):
+    scene = images.scene(*size)
+    expected = paper_operators.mantiuk06(SCALE * scene.astype(float))
+    assert psnr(hdrjax.tone_map(scene, "mantiuk06", scale=SCALE), expected) > 48
 
 
 @every_operator
