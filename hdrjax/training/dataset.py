@@ -23,8 +23,6 @@ from hdrjax.training.stage import Examples
 WINDOW = WINDOW_ANGLE / np.pi
 """The side of the part of a scene that one view is taken from, as a share of its shorter side."""
 SMALLEST = 8
-READERS = 4
-"""How many small files are decoded at once."""
 
 
 def _usable(scene: Pixels, path: Path) -> Pixels:
@@ -75,9 +73,7 @@ def prepare_pair(item: Item, side: int) -> Float[np.ndarray, "2 side side 3"]:
     return pack(photo, scene / np.median(scene[bright] / photo[bright] ** 3))
 
 
-def cached(
-    folder: Path, makers: Sequence[Callable[[], np.ndarray]], *, workers: int = READERS
-) -> list[Path]:
+def cached(folder: Path, makers: Sequence[Callable[[], np.ndarray]]) -> list[Path]:
     """Save each maker's array, unless an earlier start did. Hosts share the work."""
     paths = [folder / f"{index}.npy" for index in range(len(makers))]
 
@@ -87,7 +83,7 @@ def cached(
             with atomic(paths[index]) as file:
                 np.save(file, array)
 
-    devices.share_out(make, len(paths), f"preparing {folder.name}", workers)
+    devices.share_out(make, len(paths), f"preparing {folder.name}")
     return paths
 
 

@@ -16,13 +16,15 @@ from hdrjax.training import slurm, stopping
 
 T = TypeVar("T")
 AXIS = "devices"
+READERS = 4
+"""How many files each host reads at once, to keep a network's file system busy."""
 
 
 def join_hosts(coordinator: str | None, processes: int | None, process_id: int | None) -> None:
     """Connect to the other processes. With no arguments, JAX asks the scheduler for them."""
     # JAX listens on every interface, which a run within one machine has no need of.
     local = coordinator is not None and coordinator.startswith(("127.", "localhost:", "[::1]"))
-    # That service takes SIGTERM for itself, and only notes it.
+    # JAX's preemption service would catch SIGTERM itself, and the run would never hear of it.
     jax.config.update("jax_enable_preemption_service", False)
     try:
         jax.distributed.initialize(
@@ -75,7 +77,7 @@ def on_leader(job: Callable[[], object]) -> None:
     agree_on_failure(problem)
 
 
-def share_out(job: Callable[[int], T], count: int, title: str, workers: int) -> list[T]:
+def share_out(job: Callable[[int], T], count: int, title: str) -> list[T]:
     """Do this host's share of `count` jobs in threads, and wait for the other hosts.
 
     All refusals are raised together. SIGTERM stops it once the jobs in hand are done.
@@ -88,7 +90,7 @@ def share_out(job: Callable[[int], T], count: int, title: str, workers: int) -> 
             return InputError(str(error))  # whose traceback holds no image in memory
 
     mine = range(jax.process_index(), count, jax.process_count())
-    bar = tqdm(in_threads(attempt, mine, workers), title, len(mine), leave=False, disable=None)
+    bar = tqdm(in_threads(attempt, mine, READERS), title, len(mine), leave=False, disable=None)
     outcomes: list[Any] = list(bar)
     if any_host(stopping.requested.is_set()):
         raise stopping.Terminated
@@ -107,7 +109,8 @@ def replicate(tree: Tree) -> Tree:
     """Give each local device its own copy."""
     count = jax.local_device_count()
     stacked = jax.tree.map(lambda x: np.broadcast_to(x, (count, *np.shape(x))), tree)
-    return jax.pmap(lambda x: x)(stacked) if jax.tree.leaves(tree) else tree
+    # Under another axis name than a step's own results have, that step would compile twice.
+    return jax.pmap(lambda x: x, AXIS)(stacked) if jax.tree.leaves(tree) else tree
 
 
 def first_copy(tree: Tree) -> Tree:

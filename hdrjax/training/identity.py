@@ -16,8 +16,6 @@ from hdrjax.training.config import differences
 from hdrjax.training.hooks import Hooks
 from hdrjax.training.splits import Split
 
-READERS = 4
-
 
 class Identity(NamedTuple):
     """The fields of `run.json` that say which run it is."""
@@ -36,7 +34,7 @@ class Identity(NamedTuple):
 
 
 def _names_and_sizes(items: list[Item], root: Path) -> str:
-    """Both survive a copy to another disk."""
+    """A digest of the files' names and sizes, which survive a copy to another disk."""
     listing = hashlib.sha256()
     for path in (path for item in items for path in item if path):
         with blaming(path):
@@ -46,20 +44,20 @@ def _names_and_sizes(items: list[Item], root: Path) -> str:
 
 
 def _contents(items: list[Item]) -> str:
-    """Hosts share the reading. Their sum does not depend on how many they are."""
+    """A digest of the files' contents. It is a sum, so any number of hosts can share the work."""
     paths = sorted({path for item in items for path in item if path})
 
     def number(index: int) -> np.ndarray:
         placed = hashlib.sha256(f"{index} {digest(paths[index])}".encode())
         return np.frombuffer(placed.digest(), "<u4", 2)
 
-    mine = devices.share_out(number, len(paths), "checking files", READERS)
+    mine = devices.share_out(number, len(paths), "checking files")
     total = devices.from_all_hosts(sum(mine, np.zeros(2, np.uint32))).sum(0, dtype=np.uint32)
     return "".join(f"{word:08x}" for word in total)
 
 
 def weights_digest(model: Model) -> str:
-    """A name for a model's weights."""
+    """A short digest of a model's weights."""
     weights = b"".join(np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(model.params))
     return hashlib.sha256(weights).hexdigest()[:12]
 

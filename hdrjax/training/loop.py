@@ -3,10 +3,12 @@
 import math
 from collections import deque
 from contextlib import closing
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+import optax
 from tqdm.auto import tqdm
 
 from hdrjax.core.errors import InputError
@@ -21,6 +23,7 @@ from hdrjax.training.stage import Stage
 from hdrjax.training.steps import TrainingState, make_step, make_validation
 
 LOG_EVERY = 20
+"""How many steps' losses are averaged into one record of the log."""
 
 
 class Candidate(NamedTuple):
@@ -44,7 +47,11 @@ def _check_finite(value: float, run: RunFolder, name: str, step: int) -> None:
 
 
 class _Selection:
-    """Keeps in the run folder whichever validates best: some weights of a stage, or none."""
+    """Keeps in the run folder the weights of a stage that validate best.
+
+    Leaving the stage out competes too, unless the run began with weights for it. Those were
+    learnt from other data, of which a few validation scenes say too little to throw them away.
+    """
 
     def __init__(self, run: RunFolder, model: Model, name: str, stage: Stage) -> None:
         self._run, self._model, self._name = run, model, name
@@ -59,7 +66,9 @@ class _Selection:
         if step is not None:
             _check_finite(error, self._run, self._name, step)
             self._run.log.validated(self._name, step, model, error=error, baseline=baseline)
-        candidates = (self.best, Candidate(error, params), Candidate(baseline, None))
+        candidates = [self.best, Candidate(error, params)]
+        if self._name not in self._model.params:
+            candidates.append(Candidate(baseline, None))
         self.best = min(candidates, key=lambda each: (each.error, each.params is None))
 
     def store(self) -> None:
@@ -100,37 +109,42 @@ class _Outcomes:
             self._losses.clear()
 
 
-def train_stage(run: RunFolder, model: Model, name: str, stage: Stage) -> None:
-    """Train one stage from its latest checkpoint, else from `model`'s weights, else from random
-    ones. `run` keeps the best.
-    """
-    schedule, number = getattr(run.config, name), STAGES.index(name)
-    steps = count_steps(schedule.length, schedule, stage.training.images)
-    save_every = count_steps(schedule.save_every, schedule, stage.training.images)
-    optimiser = create_optimiser(schedule, steps)
-    step_function, selection = (
-        make_step(name, stage, optimiser),
-        _Selection(run, model, name, stage),
-    )
+def _first_state(
+    model: Model, name: str, optimiser: optax.GradientTransformation, seed: int
+) -> TrainingState:
+    """The stage's weights in `model`, or else random ones, and the optimiser's state for them."""
 
-    @jax.jit
-    def initial_state(given: Params | None) -> TrainingState:
-        key = jax.random.fold_in(jax.random.key(run.config.seed), number)
+    # It runs once, and with LLVM's higher levels it would take nine times as long to compile.
+    @partial(jax.jit, compiler_options={"xla_backend_optimization_level": 1})
+    def begin(given: Params | None) -> TrainingState:
+        key = jax.random.fold_in(jax.random.key(seed), STAGES.index(name))
         params = model.initial_params(name, key) if given is None else given
         return {"params": params, "optimiser": optimiser.init(params)}
 
+    return dict(jax.device_get(begin(model.params.get(name))))
+
+
+def train_stage(run: RunFolder, model: Model, name: str, stage: Stage) -> None:
+    """Train one stage, or resume it from its latest checkpoint. `run` keeps the best weights."""
+    schedule = getattr(run.config, name)
+    steps = count_steps(schedule.length, schedule, stage.training.images)
+    save_every = count_steps(schedule.save_every, schedule, stage.training.images)
+    optimiser = create_optimiser(schedule, steps)
+    step_function = make_step(name, stage, optimiser)
+    selection = _Selection(run, model, name, stage)
+
     def load(step: int) -> Batch:
         places = step * schedule.batch + devices.my_examples(schedule.batch)
-        return draw(stage.training, (*run.seed, number), places)
+        return draw(stage.training, (*run.seed, STAGES.index(name)), places)
 
     with closing(Checkpoints(run.checkpoints(name))) as checkpoints:
         if (start := checkpoints.step) >= steps:
             return
-        state = jax.device_get(initial_state(model.params.get(name)))
+        state = _first_state(model, name, optimiser, run.config.seed)
         state = checkpoints.restore(state) if start else state
         run.log.begin(name, start, steps)
-        if not start and name in model.params:
-            selection.consider(model.params[name], step=0)
+        if name in model.params:
+            selection.consider(model.params[name], step=None if start else 0)
         # The views may not be those that the stored weights were chosen on, as after an upgrade.
         if run.has_best and name in (stored := run.best(model).params):
             selection.consider(stored[name])
@@ -152,7 +166,7 @@ def train_stage(run: RunFolder, model: Model, name: str, stage: Stage) -> None:
             if due:
                 outcomes.log(step)
                 selection.consider(saved["params"], step)
-                selection.store()  # first: after a kill before the checkpoint, it is done again
+                selection.store()  # before the checkpoint, so that a kill between them loses nothing
             checkpoints.save(step, saved)
             if devices.any_host(stopping.requested.is_set()):
                 run.log.say(f"stopped and saved at step {step}; the same command resumes")
