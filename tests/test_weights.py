@@ -57,3 +57,10 @@ def test_damaged_weights_are_refused_in_one_line(tmp_path, damage, cause):
     np.savez(tmp_path / "bad.npz", **arrays)
     with pytest.raises(hdrjax.InputError, match=rf"^\S+bad.npz: .*{cause}[^\n]*$"):
         hdrjax.load(tmp_path / "bad.npz")
+
+
+def test_a_name_or_a_path_in_the_place_of_a_model_is_refused(tmp_path):
+    with pytest.raises(hdrjax.InputError, match=r"shipped models are .*paper_narrow"):
+        hdrjax.load("paper")
+    with pytest.raises(hdrjax.InputError, match=r"must come from hdrjax\.load"):
+        hdrjax.export(tmp_path / "a.npz", hdrjax.load())

@@ -8,10 +8,14 @@ from hdrjax.core.errors import InputError, first_few
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("out", metavar="OUT", type=Path, help="gets the folders train/ and val/")
-    parser.add_argument("--all", action="store_true", help="not only the shipped model's panoramas")
     parser.add_argument(
-        "--resolution", default="1k", help="1k (default), or 2k... for a higher data.resolution"
+        "out", metavar="OUT", type=Path, help="a folder, which gets train/ and val/"
+    )
+    parser.add_argument(
+        "--all", action="store_true", help="all that it has, not only those of the shipped model"
+    )
+    parser.add_argument(
+        "--resolution", type=str.lower, default="1k", help="1k (default), 2k, 4k and so on"
     )
     parser.add_argument("--api", metavar="URL", help="a mirror of the API")
 

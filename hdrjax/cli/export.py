@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from hdrjax.cli.console import say
 from hdrjax.files.disk import refuse_existing
 
 
@@ -18,4 +19,5 @@ def run(options: argparse.Namespace) -> int:
     if not options.overwrite:
         refuse_existing([options.out])
     weights.copy_weights(options.model, options.out)
+    say(f"{options.model} -> {options.out}")
     return 0

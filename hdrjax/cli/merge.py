@@ -6,6 +6,8 @@ from pathlib import Path
 from hdrjax.cli.console import say
 from hdrjax.core.errors import InputError
 
+LINEAR_SUFFIXES = (".exr", ".hdr", ".pfm", ".tif", ".tiff")
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -17,16 +19,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("-o", "--out", type=Path, required=True, help="the HDR image, as *.exr")
     parser.add_argument(
-        "--curve", type=Path, metavar="FILE", help="the curve, for --response (default: OUT.csv)"
+        "--curve",
+        type=Path,
+        metavar="FILE",
+        help="where to write the curve, for `reconstruct --response` (default: OUT.csv)",
     )
     parser.add_argument(
         "--times",
         nargs="+",
         metavar="TIME",
-        help="seconds, as in 1/60, in order of name, or a file of them (default: from EXIF)",
+        help="each frame's seconds, as in 1/60, or a file of them (default: from EXIF)",
     )
     parser.add_argument(
-        "--pairs", type=Path, metavar="DIR", help="add each frame and its HDR image to this folder"
+        "--pairs",
+        type=Path,
+        metavar="DIR",
+        help="add each frame and its HDR image here, for `hdrjax train finetune`",
     )
     parser.add_argument("--overwrite", action="store_true", help="replace files that exist")
 
@@ -40,7 +48,7 @@ def _times(words: list[str] | None) -> list[str] | Path | None:
 
 
 def _pair_paths(folder: Path, frame: Path) -> tuple[Path, Path]:
-    """Named for the bracket too, so that several can share a folder."""
+    """A frame's photo and HDR image. They have its folder's name too, so brackets do not clash."""
     name = f"{frame.absolute().parent.resolve().name}_{frame.stem}".lstrip(".")
     return folder / "ldr" / f"{name}.png", folder / "hdr" / f"{name}.exr"
 
@@ -50,11 +58,11 @@ def run(options: argparse.Namespace) -> int:
     from hdrjax.colour.image import Image
     from hdrjax.data.brackets import frames
     from hdrjax.files.disk import refuse_existing
-    from hdrjax.files.formats import HDR_SUFFIXES, suffix_among
+    from hdrjax.files.formats import suffix_among
     from hdrjax.reports.tables import write_spreadsheet
 
     given, curve = options.bracket, options.curve or options.out.with_suffix(".csv")
-    suffix_among(options.out, sorted(HDR_SUFFIXES))
+    suffix_among(options.out, LINEAR_SUFFIXES)
     suffix_among(curve, (".csv", ".txt"))
     paths = frames.photos_in(given[0]) if len(given) == 1 else given
     times = _times(options.times)

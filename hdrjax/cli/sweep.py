@@ -1,9 +1,11 @@
-"""Tabulate runs: the settings that differ, against the scores."""
+"""Compare training runs in a table of their settings and scores."""
 
 import argparse
+import math
 from pathlib import Path
 
 from hdrjax.cli.console import say
+from hdrjax.core.errors import InputError
 
 CAPTION = "Each stage's lowest validation error, and the error with that stage left out."
 
@@ -18,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def _cell(value: object) -> str:
     if isinstance(value, float):
-        return f"{value:.5g}" if value == value else ""
+        return "" if math.isnan(value) else f"{value:.5g}"
     return str(list(value) if isinstance(value, tuple) else value)
 
 
@@ -30,6 +32,8 @@ def run(options: argparse.Namespace) -> int:
     from hdrjax.training import sweeps
     from hdrjax.training.weights import BEST
 
+    if options.metrics and not options.data:
+        raise InputError("--metrics needs --data, the pairs to score the runs on")
     if options.out:
         suffix_among(options.out, (".csv",))
         refuse_existing([] if options.overwrite else [options.out])

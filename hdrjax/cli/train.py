@@ -9,10 +9,16 @@ from hdrjax.core.errors import InputError
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "config",
+        metavar="CONFIG",
         help="a TOML file, or a preset: default, finetune, panorama, paper, paper_narrow or quick",
     )
-    parser.add_argument("--data", type=Path, required=True, help="a folder of HDR files or pairs")
-    parser.add_argument("--out", type=Path, required=True, help="the run folder")
+    parser.add_argument(
+        "--data",
+        type=Path,
+        required=True,
+        help="a folder of HDR files, or of pairs in ldr/ and hdr/",
+    )
+    parser.add_argument("-o", "--out", type=Path, required=True, help="a folder for the run")
     parser.add_argument(
         "--init",
         metavar="MODEL",
@@ -32,9 +38,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="find the other hosts through Slurm, MPI or a TPU",
     )
-    hosts.add_argument("--coordinator", metavar="HOST:PORT", help="or name process 0's address")
-    hosts.add_argument("--processes", type=int, metavar="N", help="with the number of processes")
-    hosts.add_argument("--process-id", type=int, metavar="I", help="and this one's, from 0")
+    hosts.add_argument(
+        "--coordinator", metavar="HOST:PORT", help="without those, the address of process 0"
+    )
+    hosts.add_argument("--processes", type=int, metavar="N", help="how many processes there are")
+    hosts.add_argument("--process-id", type=int, metavar="I", help="which of them this is, from 0")
 
 
 def run(options: argparse.Namespace) -> int:

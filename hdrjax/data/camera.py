@@ -1,4 +1,8 @@
-"""The virtual camera: from a window of an HDR scene to an 8-bit photo and the light behind it."""
+"""The virtual camera: from a window of an HDR scene to an 8-bit photo and the light behind it.
+
+The numbers inside a draw are the range of one of a camera's habits.
+Every effect is computed for every view and then chosen or not, so one program serves a batch.
+"""
 
 from functools import partial
 from typing import NamedTuple
@@ -24,6 +28,8 @@ WINDOW_ANGLE = 0.75 * np.pi
 """The longitude and the latitude that a window of a panorama spans."""
 MESH = 8
 """A view's projection is computed at every so many pixels, and is straight between them."""
+GLARE, BLEACH, LIFTED_SHADOWS, SHARPENED, DULL_WHITE = 0.7, 0.5, 0.12, 0.7, 0.15
+"""The shares of views, of those that are not plain, that get each effect. `Camera` has the rest."""
 
 
 class Window(NamedTuple):
@@ -96,6 +102,7 @@ def _expose(draws: RandomDraws, scene: ColourPlanes, camera: Camera) -> ColourPl
 
 
 def add_glare(draws: RandomDraws, scene: ColourPlanes) -> ColourPlanes:
+    """Spread a little of the light far around, as a lens does."""
     falloff = draws.uniform(0.4, 0.9)
     source = jnp.minimum(scene, 300)
     glare = jax.vmap(partial(filters.spread, levels=5, falloff=falloff))(source) - source
@@ -106,6 +113,11 @@ def _add_veil(draws: RandomDraws, scene: ColourPlanes) -> ColourPlanes:
     """Haze or flare over the whole frame. Without it, any photo with no black passes for sRGB."""
     mean = jnp.minimum(scene[:, ::4, ::4], 4).mean((1, 2), keepdims=True)
     return scene + draws.log_uniform(0.01, 0.25) * mean
+
+
+def bleaching(draws: RandomDraws, scene: ColourPlanes) -> Plane:
+    """The light that leaks from clipped channels into all three, which whitens highlights."""
+    return draws.uniform(0, 0.25) * jnp.clip(scene - 1, 0, 8).mean(0)
 
 
 def _lift_shadows(draws: RandomDraws, linear: ColourPlanes) -> ColourPlanes:
@@ -144,11 +156,10 @@ def photograph(key: PRNGKeyArray, window: Window, *, size: int, camera: Camera) 
     phone_draws, flood_draws = (RandomDraws.roll(k, 24) for k in (phone_key, flood_key))
     phone = phone_draws.chance(camera.phones) & ~plain
 
-    def sometimes(
-        probability: float, changed: ColourPlanes, unchanged: ColourPlanes
-    ) -> ColourPlanes:
-        return jnp.where(draws.chance(probability) & ~plain, changed, unchanged)
+    def sometimes(share: float, changed: Array, unchanged: Array | float) -> ColourPlanes:
+        return jnp.where(draws.chance(share) & ~plain, changed, unchanged)
 
+    # The light of the scene, which is the truth.
     scene = _expose(draws, _grade(draws, view(draws, window, size, camera), 1.0 - plain), camera)
     night, grain = draws.chance(camera.night), jax.random.uniform(noise_key, (size, size))
     scene = jnp.where(draws.chance(camera.paper), lights.add_paper(draws, scene), scene)
@@ -156,20 +167,21 @@ def photograph(key: PRNGKeyArray, window: Window, *, size: int, camera: Camera) 
     scene = jnp.where(draws.chance(camera.glow) & ~phone, lights.add_glow(draws, scene), scene)
     flooded = flood_draws.chance(camera.floodlights) & ~plain & ~phone
     scene += flooded * lights.floodlight(flood_draws, size)
-    scene = sometimes(0.7, add_glare(draws, scene), scene)
+    scene = sometimes(GLARE, add_glare(draws, scene), scene)
     scene = sometimes(camera.veil, _add_veil(draws, scene), scene)
 
+    # The sensor, and what the camera does to its linear values.
     noise = draws.log_uniform(3e-4, 0.012) * jnp.sqrt(12 * scene) * (grain - 0.5)
-    # Cameras bleach strong highlights: some of a clipped channel's excess leaks into the others.
-    excess = jnp.clip(scene - 1, 0, 8).mean(0)
-    sensed = scene + noise * ~plain + sometimes(0.5, draws.uniform(0, 0.25) * excess, 0 * excess)
-    sensed = sometimes(0.12, _lift_shadows(draws, sensed), sensed)
+    sensed = scene + noise * ~plain + sometimes(BLEACH, bleaching(draws, scene), 0)
+    sensed = sometimes(LIFTED_SHADOWS, _lift_shadows(draws, sensed), sensed)
     kept, bent = phones.roll_off(phone_draws, phones.even_out(phone_draws, scene))
     scene, sensed = jnp.where(phone, kept, scene), jnp.where(phone, bent, sensed)
+
+    # The curve, and what is done to the codes.
     photo = develop(draws, sensed, plain | phone, camera.typical)
     detail = photo - jax.vmap(filters.soften)(photo)
-    photo = sometimes(0.7, photo + draws.uniform(-0.6, 0.5) * detail, photo)
-    photo = sometimes(0.15, jnp.minimum(photo, 1) * draws.uniform(0.965, 1), photo)
+    photo = sometimes(SHARPENED, photo + draws.uniform(-0.6, 0.5) * detail, photo)
+    photo = sometimes(DULL_WHITE, jnp.minimum(photo, 1) * draws.uniform(0.965, 1), photo)
     # Renders are saved as JPEG too. Were they not, compression would change the estimated curve.
     compressed = compress(jnp.minimum(photo, 1), draws.log_uniform(1, 6))
     photo = jnp.where(draws.chance(camera.jpeg), compressed, photo)

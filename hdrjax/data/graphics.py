@@ -1,4 +1,7 @@
-"""What people lay over photos: subtitles, captions, panels and frames. None of it gives light."""
+"""What people lay over photos: subtitles, captions, panels and frames. None of it gives light.
+
+Training on these teaches the agents to leave them white. Sizes are drawn as shares of the frame.
+"""
 
 from functools import reduce
 from typing import NamedTuple
@@ -15,7 +18,7 @@ from hdrjax.data.saving import quantise
 LETTERS = (16, 128)
 """The lines and columns of made-up letters, which repeat beyond that."""
 LINE_PITCH = 1.45
-"""In heights of a letter."""
+"""From one line to the next, in heights of a letter."""
 
 
 def _text(draws: RandomDraws, key: PRNGKeyArray, size: int) -> tuple[Plane, Plane]:

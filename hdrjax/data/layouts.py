@@ -7,11 +7,13 @@ from typing import NamedTuple
 from hdrjax.colour.image import Image
 from hdrjax.colour.on_host import Codes, as_rgb
 from hdrjax.core.errors import InputError, first_few
-from hdrjax.files.disk import files_under, leads_back
+from hdrjax.files.disk import blaming, files_under, leads_back
 from hdrjax.files.formats import HDR_SUFFIXES, PHOTO_SUFFIXES
 from hdrjax.files.reading import hdr_files_under, read_photo, read_rec709
 
 PAIRED_FOLDERS = (("ldr", "hdr"), ("ldr_in", "hdr_gt"))
+"""The folders of photos and of HDR images: ours, then HDR-Real's."""
+HOW_TO_PAIR = "pairs go in two folders, as ldr/NAME.jpg and hdr/NAME.exr"
 
 
 class Item(NamedTuple):
@@ -49,6 +51,7 @@ def _by_name(folder: Path, files: list[Path]) -> dict[str, Path]:
 
 
 def _pair(photo_folder: Path, hdr_folder: Path, *, by_order: bool = False) -> list[Item]:
+    """Pair files by name. With `by_order`, as HDR-Real's loader does if no names are shared."""
     photos = _by_name(photo_folder, files_under(photo_folder, PHOTO_SUFFIXES))
     scenes = _by_name(hdr_folder, hdr_files_under(hdr_folder))
     if by_order and len(photos) == len(scenes) and not photos.keys() & scenes.keys():
@@ -68,12 +71,17 @@ def _scene_folder(folder: Path) -> Item:
     return Item(folder / "gt.hdr", photos[0])
 
 
+def visible_in(folder: Path) -> list[Path]:
+    """The files and folders directly inside one, in order, but for hidden ones."""
+    with blaming(folder):
+        return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+
+
 def subfolders(folder: Path) -> dict[str, Path]:
     """The visible folders inside one, by lower-case name."""
     if not folder.is_dir():
         raise InputError(f"{folder}: is not a folder")
-    visible = (path for path in sorted(folder.iterdir()) if not path.name.startswith("."))
-    return {path.name.lower(): path for path in visible if path.is_dir() and not leads_back(path)}
+    return {p.name.lower(): p for p in visible_in(folder) if p.is_dir() and not leads_back(p)}
 
 
 def _find(folder: Path) -> list[Item]:
@@ -86,14 +94,15 @@ def _find(folder: Path) -> list[Item]:
         return [item for photos in exposures for item in _pair(photos, inside["reference"])]
     if any((path / "gt.hdr").exists() for path in inside.values()):
         return [_scene_folder(path) for path in inside.values()]
-    here = [path for path in sorted(folder.iterdir()) if path.suffix.lower() in HDR_SUFFIXES]
-    items = [Item(path) for path in here if not (path.name.startswith(".") or path.is_dir())]
-    return items + [item for path in inside.values() for item in _find(path)]
+    entries = visible_in(folder)
+    here = [Item(p) for p in entries if p.suffix.lower() in HDR_SUFFIXES and not p.is_dir()]
+    return here + [item for path in inside.values() for item in _find(path)]
 
 
 def find_items(folder: Path) -> list[Item]:
     """List a data set: paired folders, HDR-Real, HDR-Eye, SI-HDR, or else every HDR file."""
     items = _find(folder)
     if not items:
-        raise InputError(f"{folder}: holds no HDR files ({', '.join(sorted(HDR_SUFFIXES))})")
+        suffixes = ", ".join(sorted(HDR_SUFFIXES))
+        raise InputError(f"{folder}: holds no HDR files ({suffixes}); {HOW_TO_PAIR}")
     return items

@@ -16,6 +16,7 @@ from hdrjax.data.random_draws import RandomDraws
 
 ColourPlanes = Float[Array, "3 size size"]
 LAMPS = 6
+"""The most in one view."""
 
 
 def clipping_level(scene: ColourPlanes, share: float | Array) -> Float[Array, ""]:

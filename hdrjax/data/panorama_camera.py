@@ -7,11 +7,11 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from hdrjax.colour.primaries import luminance
-from hdrjax.data.camera import Pair, add_glare, develop
+from hdrjax.data.camera import Pair, add_glare, bleaching, develop
 from hdrjax.data.camera_settings import Camera
 from hdrjax.data.random_draws import RandomDraws
 
-METERED = (0.12, 0.9)
+METERED, METERING_ERROR = 0.12, 0.9
 """The scene's log mean, as a share of white, and the sigma in stops by which exposures vary."""
 DIFFUSE = 4
 """In stops from the log mean. Contrast is varied only within these: a sun keeps its strength."""
@@ -30,11 +30,10 @@ def photograph_panorama(
     grey = luminance(stops, axis=0)
     graded = grey + draws.uniform(0.8, 1.25) * (stops - grey) + balance
     graded += draws.uniform(-0.12, 0.12) * jnp.clip(grey, -DIFFUSE, DIFFUSE)
-    scene = METERED[0] * jnp.exp2(graded + METERED[1] * draws.normal())
+    scene = METERED * jnp.exp2(graded + METERING_ERROR * draws.normal())
     sensed = jax.lax.cond(
         draws.chance(GLARE) & ~plain, partial(add_glare, draws), jnp.asarray, scene
     )
-    leak = (draws.chance(BLEACH) & ~plain) * draws.uniform(0, 0.25)
-    sensed += leak * jnp.clip(sensed - 1, 0, 8).mean(0)
+    sensed += (draws.chance(BLEACH) & ~plain) * bleaching(draws, sensed)
     photo = jnp.clip(develop(draws, sensed, plain, camera.typical), 0, 1)
     return Pair(jnp.moveaxis(photo, 0, -1), jnp.moveaxis(scene, 0, -1), plain)

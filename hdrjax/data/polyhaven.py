@@ -21,9 +21,11 @@ from hdrjax.files.disk import blaming
 
 API = "https://api.polyhaven.com"
 TIMEOUT = 60
+"""The seconds of silence after which a request has failed."""
 ATTEMPTS = 6
+"""How often a request is made while the server says that it is busy."""
 LONGEST_WAIT = 600
-"""In seconds. A server that asks for more gets no further request."""
+"""In seconds. If the server asks us to wait longer, the command stops."""
 
 
 class Busy(Exception):

@@ -20,6 +20,7 @@ class RandomDraws:
 
     @classmethod
     def roll(cls, key: PRNGKeyArray, draws: int = 320) -> "RandomDraws":
+        """Make `draws` numbers. They stop short of 0 and 1, where `normal` would be infinite."""
         return cls(jax.random.uniform(key, (draws,), minval=1e-4, maxval=1 - 1e-4))
 
     def _take(self, count: int) -> Float[Array, " count"]:
@@ -27,7 +28,7 @@ class RandomDraws:
         return jax.lax.slice(self._numbers, [self._used - count], [self._used])
 
     def split(self, sets: int, draws: int = 24) -> "RandomDraws":
-        """RandomDraws to map over with `jax.vmap`."""
+        """Take so many sets of draws, to map over with `jax.vmap`."""
         return RandomDraws(self._take(sets * draws).reshape(sets, draws))
 
     def uniform(self, low: float | Array, high: float | Array) -> Scalar:

@@ -26,7 +26,7 @@ SceneNumbers = Int[np.ndarray, " images"]
 
 
 def sketch(hdr: Float[np.ndarray, "height width *channels"]) -> Sketch:
-    """A linear image's overlapping cells, in stops, which its exposure and size do not change."""
+    """A tiny picture in stops to compare scenes by, the same at any exposure and size."""
     side = 2 * (CELLS + 1)
     grey = resized(as_rgb(hdr), 2 * side, 2 * side).mean(-1, dtype=np.float64)
     # The floor is far under the mid-tones, and keeps noise in the blacks from counting.
@@ -73,10 +73,8 @@ def group_by_list(listing: Path, items: Sequence[Item], root: Path) -> SceneNumb
     """
     listed: dict[str, set[str]] = defaultdict(set)
     for line in read_lines(listing, ("image", "scene")):
-        if line.cells["scene"]:
-            listed[line.cells["image"].replace("\\", "/").removeprefix("./")].add(
-                line.cells["scene"]
-            )
+        if scene := line.cells["scene"]:
+            listed[line.cells["image"].replace("\\", "/").removeprefix("./")].add(scene)
 
     def scenes_of(item: Item) -> set[str]:
         paths = [path.relative_to(root) for path in reversed(item) if path]

@@ -13,9 +13,12 @@ from hdrjax.training.stage import Example, Examples
 
 T = TypeVar("T")
 LOADERS = 2
+"""The threads that load batches. They only cut windows from files, so two keep up."""
 
 
 class Batch(NamedTuple):
+    """Examples, and a random key for each, as the plain numbers that NumPy can hold."""
+
     examples: Example
     key_data: UInt32[np.ndarray, "*batch 2"]
 
@@ -26,7 +29,10 @@ def _order(seed: tuple[int, ...], epoch: int, count: int) -> Int[np.ndarray, " c
 
 
 def draw(source: Examples, seed: tuple[int, ...], places: Int[np.ndarray, "*batch"]) -> Batch:
-    """Load the examples at these places in an endless stream of shuffled epochs."""
+    """Load the examples at these places in an endless stream of shuffled epochs.
+
+    The 0 or 1 after `seed` keeps an epoch's random numbers apart from an example's.
+    """
 
     def one(place: int) -> Batch:
         epoch, within = divmod(place, source.images)

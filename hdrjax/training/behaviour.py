@@ -1,7 +1,6 @@
-"""A few numbers that each of a user's functions gives on fixed inputs.
+"""Telling whether a user's function has changed since a run began, by trying it on fixed inputs.
 
-They tell two functions of one name apart, and unlike their code, they stay the same in other
-versions of Python and JAX.
+Its name would not show a change, and its compiled code differs between versions of Python and JAX.
 """
 
 import math
@@ -20,7 +19,7 @@ from hdrjax.training.hooks import Hooks
 
 IMAGE = (32, 32, 3)
 BRIGHTEST = 8.0
-"""Of the default preset's stops and light. The paper's states and histograms end at 1."""
+"""The largest input under the default preset, in stops or in light. The paper's end at 1."""
 ROUNDING = 1e-4
 """How far, as a share of their size, a function's results may differ between two machines."""
 
@@ -42,6 +41,7 @@ def _summary(outputs: Any) -> list[float]:
 
 
 def _network_call(model: Model, stage: str, module: nn.Module) -> Call:
+    """The module, with fixed weights and inputs of the shapes that the model gives it."""
     shapes: list[tuple[int, ...]] = []
 
     def note_inputs(method: Callable[..., Any], arguments: Any, options: Any, _: Any) -> Any:
@@ -61,7 +61,7 @@ def _network_call(model: Model, stage: str, module: nn.Module) -> Call:
 
 
 def probe(hooks: Hooks, model: Model) -> dict[str, list[float]]:
-    """Each function's numbers, by what it is for."""
+    """A few numbers that sum up each function's results, under names such as `"loss"`."""
     is_paper = isinstance(model, PaperModel)
     top, state, target = (1, IMAGE[:2], (3, CODES)) if is_paper else (BRIGHTEST, IMAGE, IMAGE)
 

@@ -13,7 +13,7 @@ from hdrjax.core.errors import InputError
 from hdrjax.files.disk import decoding
 
 
-def _is_no_late_write(record: logging.LogRecord) -> bool:
+def _is_not_a_late_write(record: logging.LogRecord) -> bool:
     """Asyncio reports an abandoned write's error whenever its task is collected."""
     message = record.getMessage()
     return not ("exception was never retrieved" in message and "orbax" in message)
@@ -21,7 +21,7 @@ def _is_no_late_write(record: logging.LogRecord) -> bool:
 
 @contextmanager
 def _unlogged_errors() -> Iterator[None]:
-    """Orbax and its event loops log an error, with its traceback, before they raise it."""
+    """Silence the tracebacks that orbax and its event loops log before they raise an error."""
     loggers = [logging.getLogger(name) for name in ("absl", "asyncio")]
 
     def is_milder(record: logging.LogRecord) -> bool:
@@ -38,7 +38,7 @@ def _unlogged_errors() -> Iterator[None]:
         yield
     except BaseException:
         # The writes that were under way fail later, each with a traceback, so the hook stays too.
-        logging.getLogger("asyncio").addFilter(_is_no_late_write)
+        logging.getLogger("asyncio").addFilter(_is_not_a_late_write)
         raise
     else:
         sys.unraisablehook = report

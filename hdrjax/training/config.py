@@ -49,10 +49,13 @@ METHODS: dict[str, type] = {
     "panorama": PanoramaMethod,
 }
 VERSION = 3
+"""Of the format of configs. `config_files` knows what the earlier ones meant."""
 
 
 @dataclass(frozen=True)
 class Config(Generic[PresetMethod]):
+    """All settings of a run, as `read_config` gives them."""
+
     version: int
     preset: str
     seed: Whole

@@ -42,6 +42,7 @@ _EARLIER: dict[tuple[int, str], dict[str, Any]] = {
 }
 """By version and preset, where the preset differed from that of the next version."""
 FIRST_SPLIT_BY_SCENE = 3
+"""Before this version, every preset held out files and not scenes."""
 
 
 def _read_table(path: Path) -> dict[str, Any]:
@@ -74,36 +75,60 @@ def parse_change(change: str) -> dict[str, Any]:
     return dict(value)
 
 
-def read_config(source: PathLike, changes: Iterable[str] = ()) -> Config[Any]:
-    """Read a TOML file, or a preset by name, and apply `changes` such as `"agents.batch=16"`.
+def _presets() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(PRESETS.glob("*.toml"))}
+
+
+def _preset_table(name: str) -> dict[str, Any]:
+    if name not in _presets():
+        raise unknown("preset", name, _presets())
+    return _read_table(_presets()[name])
+
+
+def _check_sections(table: Mapping[str, Any], complete: Mapping[str, Any]) -> None:
+    """Refuse a name that is no section. It is often a setting that lacks its section."""
+    for name in table.keys() - complete.keys():
+        homes = [key for key, own in complete.items() if isinstance(own, Mapping) and name in own]
+        if not homes:
+            raise unknown("setting", name, complete)
+        raise InputError(f"{name} needs its section: {' or '.join(f'{h}.{name}' for h in homes)}")
+
+
+def _completed(table: dict[str, Any]) -> Config[Any]:
+    """Fill in what a table leaves out, from its preset as that was at the table's version."""
+    version, preset = table.pop("version", VERSION), str(table.pop("preset", "default"))
+    if version not in range(1, VERSION + 1):
+        raise InputError(f"is a config of version {version!r}; upgrade hdrjax")
+    if preset not in METHODS:  # such as `quick`, which changes a few settings of another
+        return _completed(_merged(_preset_table(preset), table) | {"version": version})
+    stated = list(table["method"]) if isinstance(table.get("method"), Mapping) else []
+    for earlier in range(int(version), VERSION):
+        table = _merged(_EARLIER.get((earlier, preset), {}), table)
+    if version < FIRST_SPLIT_BY_SCENE:
+        table = _merged({"data": {"split": "file"}}, table)
+    complete = _merged(_preset_table("default") | {"method": {}}, _preset_table(preset))
+    _check_sections(table, complete)
+    return build(Config, _merged(complete, table) | {"stated": stated}, "", method=METHODS[preset])
+
+
+def read_config(source: PathLike, changes: str | Iterable[str] = ()) -> Config[Any]:
+    """Read the settings of a training run, to inspect them or to give them to `train`.
+
+    Args:
+        source: A TOML file, or the name of a preset.
+        changes: Settings to replace, each written as `"section.name=value"`.
 
     Example:
         >>> hdrjax.read_config("paper", ["agents.batch=16"]).agents.batch
         16
     """
-    presets = {path.stem: path for path in sorted(PRESETS.glob("*.toml"))}
     path = Path(source)
-    if not path.is_file() and not path.suffix and len(path.parts) == 1:
-        if path.name not in presets:
-            raise unknown("preset", path.name, presets)
-        path = presets[path.name]
-    table = _read_table(path)
-    if isinstance(init := table.get("init"), str) and init and (path.parent / init).exists():
+    is_name = not path.is_file() and not path.suffix and len(path.parts) == 1
+    table = _preset_table(path.name) if is_name else _read_table(path)
+    init = table.get("init")
+    if not is_name and init and isinstance(init, str) and (path.parent / init).exists():
         table["init"] = str(path.parent / init)
-    for change in changes:
+    for change in [changes] if isinstance(changes, str) else changes:
         table = _merged(table, parse_change(change))
     with blaming(source):
-        version, preset = table.pop("version", VERSION), str(table.get("preset", "default"))
-        if version not in range(1, VERSION + 1):
-            raise InputError(f"is a config of version {version!r}; upgrade hdrjax")
-        if preset not in METHODS:
-            raise unknown("preset", preset, METHODS)
-        stated = list(table["method"]) if isinstance(table.get("method"), Mapping) else []
-        for earlier in range(int(version), VERSION):
-            table = _merged(_EARLIER.get((earlier, preset), {}), table)
-        if version < FIRST_SPLIT_BY_SCENE:
-            table = _merged({"data": {"split": "file"}}, table)
-        common: dict[str, Any] = _read_table(presets["default"]) | {"method": {}}
-        table = _merged(_merged(common, _read_table(presets[preset])), table) | {"stated": stated}
-        config: Config[Any] = build(Config, table, "", method=METHODS[preset])
-    return config
+        return _completed(table)

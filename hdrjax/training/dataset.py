@@ -23,6 +23,14 @@ from hdrjax.training.stage import Examples
 WINDOW = WINDOW_ANGLE / np.pi
 """The side of the part of a scene that one view is taken from, as a share of its shorter side."""
 SMALLEST = 8
+"""The least side, in pixels, of an image to train on."""
+LONGEST = 4
+"""A scene that is longer than this many times its shorter side is squeezed."""
+DARKEST = 2.0**-12
+"""Added to a scene whose log mean is 1, so that black has a logarithm."""
+UNCLIPPED, NEAR, HIGHLIGHT_GAMMA = 0.98, 0.03, 3
+"""A pair's white is found from its codes that are under the first, and within the second of the
+brightest such code. From there up to white, light grows as about this power of the code."""
 
 
 def _usable(scene: Pixels, path: Path) -> Pixels:
@@ -34,12 +42,13 @@ def _usable(scene: Pixels, path: Path) -> Pixels:
 
 
 def in_stops(scene: Pixels, shorter_side: int) -> Float[np.ndarray, "3 height width"]:
-    """A scene in stops about its typical level. Only a panorama is twice as wide as high."""
+    """A scene resized, in stops from its log mean, with channels first."""
     aspect = scene.shape[1] / scene.shape[0]
-    height, width = (round(shorter_side * np.clip(ratio, 1, 4)) for ratio in (1 / aspect, aspect))
-    scene = resized(scene, height, width)
+    scene = resized(
+        scene, *(round(shorter_side * np.clip(r, 1, LONGEST)) for r in (1 / aspect, aspect))
+    )
     scene /= np.exp(np.log(scene[scene > 0]).mean())
-    return np.log2(np.moveaxis(scene, -1, 0) + 2.0**-12).astype(np.float16, order="C")
+    return np.log2(np.moveaxis(scene, -1, 0) + DARKEST).astype(np.float16, order="C")
 
 
 def prepare_scene(
@@ -53,7 +62,9 @@ def prepare_scene(
 
 def pack(photo: Pixels, scene: Pixels) -> Float[np.ndarray, "2 height width 3"]:
     """Store a pair in half floats, which hold 8-bit codes exactly."""
-    return np.stack([np.round(photo * 255), np.minimum(scene, 6e4)]).astype(np.float16)
+    return np.stack([np.round(photo * 255), np.minimum(scene, np.finfo(np.float16).max)]).astype(
+        np.float16
+    )
 
 
 def unpack(packed: Float[np.ndarray, "2 height width 3"]) -> Pair:
@@ -65,12 +76,11 @@ def prepare_pair(item: Item, side: int) -> Float[np.ndarray, "2 side side 3"]:
     codes, truth = read_pair(item)
     photo = resized(codes / np.float32(np.iinfo(codes.dtype).max), side, side)
     scene = resized(_usable(truth.pixels, item.hdr), side, side)
-    # White is a little above the brightest samples that have not clipped, by about their gamma.
-    usable = (photo < 0.98) & (photo > 0) & (scene > 0)
+    usable = (photo < UNCLIPPED) & (photo > 0) & (scene > 0)
     if not usable.any():
         return pack(photo, scene / np.median(scene[scene > 0]))
-    bright = usable & (photo >= photo[usable].max() - 0.03)
-    return pack(photo, scene / np.median(scene[bright] / photo[bright] ** 3))
+    bright = usable & (photo >= photo[usable].max() - NEAR)
+    return pack(photo, scene / np.median(scene[bright] / photo[bright] ** HIGHLIGHT_GAMMA))
 
 
 def cached(folder: Path, makers: Sequence[Callable[[], np.ndarray]]) -> list[Path]:
@@ -109,6 +119,7 @@ def random_window(path: Path, rng: np.random.Generator) -> Window:
 
 
 def _random_view(path: Path, rng: np.random.Generator, side: int) -> Pair:
+    """A crop of 40% to all of a pair's side, mirrored half of the time."""
     packed = mapped(path)
     size = int(packed.shape[1] * rng.uniform(0.4, 1))
     top, left = rng.integers(packed.shape[1] - size + 1, size=2)
@@ -162,7 +173,7 @@ class Dataset:
         return scenes.sketch(np.exp2(np.moveaxis(stored, 0, -1), dtype=np.float32))
 
     def sample_photo(self) -> UInt8[np.ndarray, "128 128 3"]:
-        """A small photo of a validation scene, to watch training on."""
+        """A small photo of a validation scene, to watch training on. Of an HDR file, 7% clips."""
         example = self.views(128)[1].load(0, np.random.default_rng(0))
         if self.paired:
             return np.round(example.photo * 255).astype(np.uint8)

@@ -23,6 +23,8 @@ OwnCamera = Callable[[PRNGKeyArray, Float[Array, "side side 3"]], Array]
 
 
 class Hooks(NamedTuple):
+    """The arguments of `hdrjax.train` with these names."""
+
     actions: ActionTable | None = None
     reward: Reward = squared_error_drop
     networks: Networks | None = None
@@ -37,5 +39,5 @@ class Hooks(NamedTuple):
         photo = self.camera(jax.random.fold_in(key, 1), pair.scene)
         if getattr(photo, "shape", None) != pair.scene.shape:
             raise InputError(f"the camera must give one array of its scene's shape, not {photo}")
-        no = jnp.zeros_like(pair.is_srgb)
-        return Pair(quantise(unit_range(photo)), pair.scene, no, no)
+        false = jnp.zeros_like(pair.is_srgb)
+        return Pair(quantise(unit_range(photo)), pair.scene, is_srgb=false, is_phone=false)

@@ -9,8 +9,9 @@ from hdrjax.files.disk import blaming
 from hdrjax.files.formats import size_observer
 
 LARGE = 2**24
-"""In pixels: twice a 4k panorama."""
+"""The pixels from which a file is large: twice those of a 4k panorama."""
 PIXEL_BYTES = 12
+"""Of uncompressed RGB floats, by which a file's size gives the least pixels that it holds."""
 _alone = threading.RLock()
 
 

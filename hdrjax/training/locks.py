@@ -14,6 +14,7 @@ LEASE = 30.0
 PATIENCE = 1.5 * LEASE
 """The seconds that a new job watches a lease: long enough to see a dead job's run out."""
 NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
+"""The errors of a file system that has no locks, as some Lustre mounts have none."""
 
 
 @contextmanager

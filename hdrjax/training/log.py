@@ -15,11 +15,13 @@ from hdrjax.reconstruction import Model
 from hdrjax.reports.sheets import exposure_strip
 from hdrjax.training import devices
 
+LOG = "log.jsonl"
+
 
 def read_log(folder: Path) -> list[dict[str, Any]]:
-    """The records of a run's log. A kill or a full disk may have cut the last one short."""
-    path = folder / "log.jsonl"
-    lines = [line for line in read_text(path).splitlines() if line.strip()]
+    """The records of a run so far. A kill or a full disk may have cut the last one short."""
+    path = folder / LOG
+    lines = [line for line in read_text(path).splitlines() if line.strip()] if path.exists() else []
     whole = lines if lines and lines[-1].rstrip().endswith("}") else lines[:-1]
     with blaming(path, json.JSONDecodeError):
         return [json.loads(line) for line in whole]
@@ -30,7 +32,7 @@ class Log:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._path = folder / "log.jsonl"
+        self._path = folder / LOG
         self._events: Any = None
         self.sample: np.ndarray | None = None
         """A validation photo whose reconstruction TensorBoard shows."""
@@ -44,10 +46,9 @@ class Log:
         self.say(f"{stage}: {steps} steps" + (f", resuming after {step}" if step else ""))
         if not devices.is_leader():
             return
-        if self._path.exists():
-            records = read_log(self._folder)
-            kept = (r for r in records if r["stage"] != stage or (step and r["step"] <= step))
-            write_text(self._path, "".join(json.dumps(record) + "\n" for record in kept))
+        records = read_log(self._folder)
+        kept = (r for r in records if r["stage"] != stage or (step and r["step"] <= step))
+        write_text(self._path, "".join(json.dumps(record) + "\n" for record in kept))
         self.close()
         if importlib.util.find_spec("tensorboardX"):
             from tensorboardX import SummaryWriter
@@ -66,7 +67,9 @@ class Log:
     def validated(
         self, stage: str, step: int, model: Model, *, error: float, baseline: float
     ) -> None:
-        self.say(f"{stage} step {step}: validation error {error:.4g}, without it {baseline:.4g}")
+        self.say(
+            f"{stage} step {step}: validation error {error:.4g}; {baseline:.4g} without this stage"
+        )
         self.record(stage, step, error=error, baseline=baseline)
         if self._events and self.sample is not None:
             photo: Any = self.sample

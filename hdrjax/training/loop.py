@@ -166,7 +166,7 @@ def train_stage(run: RunFolder, model: Model, name: str, stage: Stage) -> None:
             if due:
                 outcomes.log(step)
                 selection.consider(saved["params"], step)
-                selection.store()  # before the checkpoint, so that a kill between them loses nothing
+                selection.store()  # first, so that a kill before the checkpoint loses nothing
             checkpoints.save(step, saved)
             if devices.any_host(stopping.requested.is_set()):
                 run.log.say(f"stopped and saved at step {step}; the same command resumes")

@@ -10,6 +10,10 @@ from hdrjax.training.config import Schedule
 
 NARROWEST = 16
 """Muon takes the kernels with at least so many inputs and outputs. AdamW takes the rest."""
+POLYNOMIAL_POWER = 0.9
+"""Of the paper's rule for the learning rate, which is PixelRL's."""
+ADAMW_RMS = 0.2
+"""The usual size of AdamW's updates. Muon's are scaled to it, so that one rate suits both."""
 
 
 def learning_rate(schedule: Schedule, steps: int) -> optax.Schedule:
@@ -18,7 +22,7 @@ def learning_rate(schedule: Schedule, steps: int) -> optax.Schedule:
     decay = {
         "constant": optax.constant_schedule(peak),
         "cosine": optax.cosine_decay_schedule(peak, steps - warmup),
-        "polynomial": optax.polynomial_schedule(peak, 0, 0.9, steps - warmup),
+        "polynomial": optax.polynomial_schedule(peak, 0, POLYNOMIAL_POWER, steps - warmup),
     }[schedule.decay]
     return optax.join_schedules([optax.linear_schedule(0, peak, max(warmup, 1)), decay], [warmup])
 
@@ -33,11 +37,14 @@ def _as_matrices(params: Params) -> Params:
 
 
 def create_optimiser(schedule: Schedule, steps: int) -> optax.GradientTransformation:
-    """Muon's updates are scaled to the size of AdamW's, so that one learning rate suits both."""
+    """AdamW or Muon, on gradients that are clipped if the schedule says so."""
     rate, decay = learning_rate(schedule, steps), schedule.weight_decay
     if schedule.optimiser == "muon":
         rule = muon(
-            rate, weight_decay=decay, consistent_rms=0.2, muon_weight_dimension_numbers=_as_matrices
+            rate,
+            weight_decay=decay,
+            consistent_rms=ADAMW_RMS,
+            muon_weight_dimension_numbers=_as_matrices,
         )
     else:
         rule = optax.adamw(rate, weight_decay=decay)

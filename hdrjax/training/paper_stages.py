@@ -32,6 +32,8 @@ HistogramPair = Float[Array, "2 3 4096"]
 """The photo's, then the HDR image's."""
 Crop = UInt16[Array, "2 channels side side"]
 """Stage 1's result, then the HDR image."""
+DARKEST, BRIGHTEST = 6, 249
+"""The paper's subset rule counts 8-bit codes outside these as under- or overexposed."""
 
 
 def _pairs(config: Config[PaperMethod], data: Dataset, hooks: Hooks) -> dict[str, list[Path]]:
@@ -55,6 +57,8 @@ def _pairs(config: Config[PaperMethod], data: Dataset, hooks: Hooks) -> dict[str
 
 
 def _derive(folder: Path, pairs: list[Path], function: Callable[[Pair], Array]) -> list[Path]:
+    """Store what a function makes of each pair, so that no epoch computes it again."""
+
     def make(path: Path) -> np.ndarray:
         return np.asarray(function(dataset.unpack(dataset.mapped(path))))
 
@@ -97,8 +101,8 @@ def histogram_stage(config: Config[PaperMethod], data: Dataset, hooks: Hooks) ->
 
 
 def extreme_share(codes: np.ndarray) -> float:
-    """The share of 8-bit samples that the paper's subset rule counts as over- or underexposed."""
-    return float(np.mean((codes > 249) | (codes < 6)))
+    """The share of 8-bit samples that are under- or overexposed."""
+    return float(np.mean((codes > BRIGHTEST) | (codes < DARKEST)))
 
 
 def random_crop(path: Path, rng: np.random.Generator, *, method: PaperMethod) -> np.ndarray:
@@ -153,8 +157,8 @@ def agents_stage(config: Config[PaperMethod], data: Dataset, model: Any, hooks: 
     ]
     if not pairs["training"]:
         raise InputError(
-            f"every training photo has over {limit:.0%} of its codes above 249 or below 6, so none "
-            "is left for the agents; raise method.extreme_share"
+            f"every training photo has over {limit:.0%} of its codes above {BRIGHTEST} or below "
+            f"{DARKEST}, so none is left for the agents; raise method.extreme_share"
         )
 
     encoding = config.method.encoding

@@ -14,7 +14,7 @@ import tomli_w
 
 import hdrjax
 from hdrjax.core.errors import InputError, first_few
-from hdrjax.files.disk import blaming, read_text, write_bytes
+from hdrjax.files.disk import blaming, read_text, write_text
 from hdrjax.reconstruction import Model
 from hdrjax.training import devices
 from hdrjax.training.config import Config, differences
@@ -25,13 +25,15 @@ from hdrjax.training.log import Log
 from hdrjax.training.weights import BEST, read_params, write_weights
 
 VERSION = 2
-INITIAL = "init.npz"
+"""Of the format of run folders."""
+RECORD, CONFIG, INITIAL = "run.json", "config.toml", "init.npz"
 LIBRARIES = ("jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy")
+"""Those whose versions can change a run's result, and so are recorded."""
 
 
 def read_record(folder: Path) -> dict[str, Any]:
     """A run's `run.json`."""
-    path = folder / "run.json"
+    path = folder / RECORD
     with blaming(path, json.JSONDecodeError):
         record: dict[str, Any] = json.loads(read_text(path))
         if record.get("version") not in range(1, VERSION + 1):
@@ -39,15 +41,22 @@ def read_record(folder: Path) -> dict[str, Any]:
     return record
 
 
-def comparable(config: Config[Any]) -> dict[str, Any]:
+def _comparable(config: Config[Any]) -> dict[str, Any]:
     """A config's settings, less the paths of files, which are compared by what they hold."""
     settings = config.as_table()
     del settings["init"], settings["data"]["scenes"]
     return settings
 
 
+def stored_settings(folder: Path) -> dict[str, Any]:
+    """The settings by which one run is compared with another."""
+    return _comparable(read_config(folder / CONFIG))
+
+
 @dataclass(frozen=True)
 class RunFolder:
+    """A run that this job holds. All hosts call its methods, and only the leader writes."""
+
     folder: Path
     config: Config[Any]
     identity: Identity
@@ -60,7 +69,9 @@ class RunFolder:
 
     @property
     def seed(self) -> tuple[int, ...]:
-        """Of the training examples. A run that goes on from another must not repeat its views."""
+        """The seed of the examples. It has the initial weights in it, so that a run which goes on
+        from another does not repeat that one's views.
+        """
         initial = self.identity.inputs.get("initial weights")
         return (self.config.seed, int(initial, 16)) if initial else (self.config.seed,)
 
@@ -79,7 +90,7 @@ class RunFolder:
         devices.on_leader(lambda: write_weights(self.folder / BEST, model))
 
     def _write_record(self, record: dict[str, Any]) -> None:
-        write_bytes(self.folder / "run.json", json.dumps(record, indent=2).encode() + b"\n")
+        write_text(self.folder / RECORD, json.dumps(record, indent=2) + "\n")
 
     def note(self, **fields: Any) -> None:
         """Set fields of `run.json`."""
@@ -99,13 +110,13 @@ class RunFolder:
         self.note(done=True)
 
     def _changes(self, record: dict[str, Any]) -> list[str]:
-        stored = comparable(read_config(self.folder / "config.toml"))
-        return differences(stored, comparable(self.config)) + self.identity.differences(record)
+        settings = differences(stored_settings(self.folder), _comparable(self.config))
+        return settings + self.identity.differences(record)
 
-    def _claim(self, start: Model) -> None:
+    def claim(self, start: Model) -> None:
         """Start a new run here, or check that the one here is the same run."""
         folder = self.folder
-        record = read_record(folder) if (folder / "run.json").exists() else {"starts": []}
+        record = read_record(folder) if (folder / RECORD).exists() else {"starts": []}
         if (folder / BEST).exists() or any(folder.glob("checkpoints/*/*")):
             if changes := self._changes(record):
                 raise InputError(
@@ -115,7 +126,7 @@ class RunFolder:
                 )
             if record["done"]:
                 return
-        elif not (folder / "config.toml").exists() or self._changes(record):
+        elif not (folder / CONFIG).exists() or self._changes(record):
             # Nothing was learnt yet, so a corrected command may start afresh.
             shutil.rmtree(self.scratch, ignore_errors=True)
         versions = {name: metadata.version(name) for name in LIBRARIES}
@@ -128,7 +139,7 @@ class RunFolder:
         if start.params:
             write_weights(folder / INITIAL, start)
         settings = self.config.as_table() | {"init": INITIAL if start.params else ""}
-        write_bytes(folder / "config.toml", tomli_w.dumps(settings).encode())
+        write_text(folder / CONFIG, tomli_w.dumps(settings))
 
 
 @contextmanager
@@ -144,10 +155,10 @@ def open_run(
         with blaming(folder):
             folder.mkdir(parents=True, exist_ok=True)
             names = {path.name for path in folder.iterdir() if not path.name.startswith(".")}
-            if names and "run.json" not in names:
+            if names and RECORD not in names:
                 raise InputError("is not empty, and holds no run; choose another folder")
             held.enter_context(locked(folder))
-        run._claim(start)
+        run.claim(start)
 
     with ExitStack() as held, closing(run.log):
         devices.on_leader(take)

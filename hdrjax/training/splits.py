@@ -14,16 +14,18 @@ from hdrjax.data import scenes
 from hdrjax.data.layouts import Item, find_items, subfolders
 from hdrjax.training.config import Data
 
+VALIDATION_FOLDERS = ("val", "valid", "validation")
+
 
 class Split(NamedTuple):
-    """If `validation` is empty, it is still to be chosen, by what the images show."""
+    """The images under `root`. An empty `validation` is still to be chosen, by what they show."""
 
     training: list[Item]
     validation: list[Item]
     root: Path
 
     def hold_out(self, scene_of: scenes.SceneNumbers, share: float) -> "Split":
-        """Move a share of the scenes to validation, chosen by the names of their first files."""
+        """Move a share of the scenes to validation. A hash of their names picks them."""
 
         def order(scene: int) -> tuple[int, Path]:
             path = self.training[firsts[scene]].hdr
@@ -53,8 +55,9 @@ class Split(NamedTuple):
 def find_split(folder: Path, settings: Data) -> Split:
     """Split as far as is possible without reading an image. `train/` and `val/` come first."""
     inside = subfolders(folder)
-    if "train" in inside and "val" in inside:
-        return Split(find_items(inside["train"]), find_items(inside["val"]), folder)
+    held_out = [inside[name] for name in VALIDATION_FOLDERS if name in inside]
+    if "train" in inside and held_out:
+        return Split(find_items(inside["train"]), find_items(held_out[0]), folder)
     root = inside.get("train", folder)
     whole = Split(find_items(root), [], root)
     if settings.scenes:

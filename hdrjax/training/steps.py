@@ -19,6 +19,7 @@ from hdrjax.training.config import Schedule
 from hdrjax.training.stage import Errors, Stage
 
 TrainingState = dict[str, Any]
+"""A stage's `"params"`, and the state of its `"optimiser"`."""
 
 
 def _keys(batch: Batch) -> PRNGKeyArray:
@@ -39,7 +40,11 @@ def mean_gradient(stage: Stage, model: Model, name: str, batch: Batch) -> tuple[
 def make_step(
     name: str, stage: Stage, optimiser: optax.GradientTransformation
 ) -> Callable[..., Any]:
-    """Each argument of the step has a first axis of devices."""
+    """One update of the stage `name`, over all devices.
+
+    It takes the state, the model's other stages, a batch, and whether this host was told to stop,
+    each with a first axis of devices. It gives the next state, the loss, and whether any host was.
+    """
 
     def step(
         state: TrainingState, others: Model, batch: Batch, stop: Array

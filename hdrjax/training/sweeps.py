@@ -11,33 +11,33 @@ from flax.traverse_util import flatten_dict
 from hdrjax.core.errors import InputError
 from hdrjax.files.disk import PathLike
 from hdrjax.reconstruction import STAGES
-from hdrjax.training.config_files import read_config
 from hdrjax.training.log import read_log
-from hdrjax.training.run import comparable, read_record
+from hdrjax.training.run import RECORD, read_record, stored_settings
 
 
 def find_runs(paths: Iterable[PathLike]) -> dict[str, Path]:
     """Each path is a run, or a folder of runs. Their names leave out the folders that all share."""
     runs: list[Path] = []
     for path in map(Path, paths):
-        records = sorted(path.glob("run.json")) or sorted(path.glob("*/run.json"))
+        records = sorted(path.glob(RECORD)) or sorted(path.glob(f"*/{RECORD}"))
         if not records:
             raise InputError(f"{path}: is not a run folder, and holds none")
         runs += [Path(os.path.abspath(record.parent)) for record in records]
+    if not runs:
+        raise InputError("name at least one run folder")
     shared = os.path.commonpath([run.parent for run in runs])
     return {run.relative_to(shared).as_posix(): run for run in runs}
 
 
 def validations(run: Path, stage: str) -> list[dict[str, Any]]:
     """The log's records of one stage's validations so far."""
-    records = read_log(run) if (run / "log.jsonl").exists() else []
-    return [record for record in records if record["stage"] == stage and "error" in record]
+    return [record for record in read_log(run) if record["stage"] == stage and "error" in record]
 
 
 def _settings(run: Path) -> dict[str, Any]:
     record = read_record(run)
-    settings = flatten_dict(comparable(read_config(run / "config.toml")), sep=".")
-    # Functions have no names that tell them apart, but one of their results does.
+    settings = flatten_dict(stored_settings(run), sep=".")
+    # Two functions may have one name, so each is shown as a number that its results give.
     own = {f"own {name}": f"#{sum(each):.4g}" for name, each in record.get("behaviour", {}).items()}
     return {**settings, **record["inputs"], **own, "done": record["done"]}
 

@@ -2,13 +2,16 @@
 
 import dataclasses
 import re
+import warnings
 from pathlib import Path
 from typing import Any
 
 import jax
 
 from hdrjax.core.errors import InputError
-from hdrjax.files.disk import PathLike
+from hdrjax.data.layouts import HOW_TO_PAIR
+from hdrjax.files.disk import PathLike, files_under
+from hdrjax.files.formats import HDR_SUFFIXES, PHOTO_SUFFIXES
 from hdrjax.reconstruction import STAGES, Model
 from hdrjax.training import default_stages, devices, panorama_stages, paper_stages, stopping
 from hdrjax.training.config import Config
@@ -42,7 +45,7 @@ def _check_schedules(config: Config[Any], start: Model) -> None:
     if config.preset != "panorama" and not (
         config.histogram.length or (start.params and config.agents.length)
     ):
-        raise InputError("histogram.length must be at least 1, unless stage 2 trains from `init`")
+        raise InputError("histogram.length is 0, which needs --init and an agents.length above 0")
     for name in STAGES:
         schedule = getattr(config, name)
         if name in start.networks and not (schedule.length or name in start.params):
@@ -50,8 +53,18 @@ def _check_schedules(config: Config[Any], start: Model) -> None:
         if schedule.length and schedule.batch % jax.device_count():
             raise InputError(
                 f"{name}.batch is {schedule.batch}, which does not divide over "
-                f"{jax.device_count()} devices"
+                f"{jax.device_count()} devices; set it to a multiple of that"
             )
+
+
+def _check_data(split: Split, hooks: Hooks, config: Config[Any]) -> None:
+    if config.preset == "panorama":
+        panorama_stages.check_run(config, split, hooks)
+    if split.training[0].photo:
+        if hooks.camera:
+            raise InputError(f"{split.root}: holds photos; a camera needs a folder of HDR files")
+    elif photos := files_under(split.root, PHOTO_SUFFIXES - HDR_SUFFIXES):
+        warnings.warn(f"photos such as {photos[0]} are not used; {HOW_TO_PAIR}", stacklevel=1)
 
 
 def prepare_images(run: RunFolder, split: Split) -> Dataset:
@@ -77,7 +90,8 @@ def prepare_images(run: RunFolder, split: Split) -> Dataset:
         images = dataclasses.replace(images, parts=parts)
     run.note(validation=[item.name(split.root) for item in split.validation])
     run.log.say(
-        f"{len(split.training)} training and {len(split.validation)} validation images; "
+        f"{len(split.training)} training and {len(split.validation)} validation "
+        f"{'pairs' if images.paired else 'HDR images, which a virtual camera photographs'}; "
         f"{config.histogram.length} {config.histogram.unit} for the histogram and "
         f"{config.agents.length} {config.agents.unit} for the agents; "
         f"devices: {devices.describe()}"
@@ -105,14 +119,10 @@ def train(
     config = dataclasses.replace(config, method=start.method)
     _check_schedules(config, start)
     split = find_split(data, config.data)
-    if config.preset == "panorama":
-        panorama_stages.check_run(config, split, hooks)
-    if hooks.camera and split.training[0].photo:
-        raise InputError(f"{data}: holds photos already; a camera needs a folder of HDR files")
+    _check_data(split, hooks, config)
     with open_run(out, config, identify(split, data, start, hooks), start) as run:
-        if run.is_done:
-            run.log.say(f"{out}: this run is done")
-        else:
+        if not run.is_done:
             _train_stages(run, prepare_images(run, split), start, hooks)
             run.finish()
+        run.log.say(f"this run is done; use it with --model {out}, or hdrjax.load")
     return run.best(start)

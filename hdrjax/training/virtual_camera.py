@@ -44,6 +44,8 @@ def photograph(
         >>> hdr = hdrjax.read_hdr("hall.exr")  # doctest: +SKIP
         >>> photo, scene = hdrjax.photograph(jax.random.key(0), hdr)  # doctest: +SKIP
     """
+    if not isinstance(key, jax.Array):
+        raise InputError(f"the key must come from jax.random.key, not be {key!r:.60}")
     config = config if isinstance(config, Config) else read_config(config)
     scene = np.asarray(with_channels(as_array(hdr, "the HDR image"), "the HDR image"))
     if scene.ndim > 3:

@@ -33,6 +33,7 @@ from hdrjax.reconstruction.paper.settings import FIRST_CHOICES
 from hdrjax.training.config import METHODS
 
 VERSION = 2
+"""Of the format of weights files."""
 _UNSTATED: dict[tuple[int, str], dict[str, Any]] = {
     (1, "default"): ONCE_FIXED,
     (1, "paper"): FIRST_CHOICES,
@@ -52,7 +53,7 @@ def preset_of(model: Model) -> str:
 
 
 def fingerprint_of(model: Model) -> str:
-    """A name for all that decides a model's results: its weights, settings, networks and actions.
+    """A digest of all that decides a model's results: its weights, settings, networks and actions.
 
     It is the same in every process, unless the model has actions of the user's own.
     """
@@ -66,6 +67,10 @@ def fingerprint_of(model: Model) -> str:
 
 def write_weights(path: PathLike, model: Model) -> None:
     """Write a model as one file, which `hdrjax.load` opens."""
+    if not isinstance(model, Model):
+        raise InputError(
+            f"the model must come from hdrjax.load or hdrjax.train, not be {model!r:.60}"
+        )
     method = dataclasses.asdict(model.method)
     own = {s: type(module).__name__ for s, module in model.networks.items() if s in model.params}
     header = {"version": VERSION, "preset": preset_of(model), "method": method, "networks": own}
@@ -82,11 +87,15 @@ def locate(path: PathLike) -> Path:
         return SHIPPED[str(path)]
     if Path(path).is_dir():
         raise InputError(f"{path}: is not a run folder, or its run has saved no weights yet")
+    if not Path(path).exists():
+        raise InputError(
+            f"{path}: No such file or run; the shipped models are {', '.join(SHIPPED)}"
+        )
     return Path(path)
 
 
 class _Stored(NamedTuple):
-    """`networks` has the class names of the user's own modules, by stage."""
+    """A file's contents. `networks` has the class names of the user's own modules, by stage."""
 
     method: Any
     networks: dict[str, str]

@@ -105,6 +105,8 @@ def test_brackets_that_cannot_be_merged_are_refused(command, bracket, tmp_path):
     assert "yet its exposure is longer" in refusal("--times", "250", "1000", "60")
     assert "'fast' is not an exposure time" in refusal("--times", "1", "fast", "2")
     assert "different exposures" in refusal("--times", "2", "2", "1")
+    assert "must end in one of" in refusal("-o", tmp_path / "out/a.pic")
+    assert "at least two photos" in command("merge", bracket / "9.png", "-o", tmp_path / "a.exr")[2]
     save(bracket / "12.png", shoot(1)[1:], 1)
     assert "12.png is 160 x 119" in refusal()
     hdrjax.write_photo(bracket / "12.png", shoot(1))

@@ -56,6 +56,15 @@ def test_mismatches_are_refused_by_name(tmp_path, files, cause):
         find_items(tmp_path)
 
 
+@pytest.mark.parametrize("name", ["val", "valid", "Validation"])
+def test_a_validation_folder_decides_the_split(tmp_path, name):
+    lay_out(tmp_path, f"train/a.exr train/b.exr {name}/c.exr test/d.exr")
+    assert [[item.hdr.stem for item in side] for side in split(tmp_path, 0.5)] == [
+        ["a", "b"],
+        ["c"],
+    ]
+
+
 def test_two_exposures_of_a_scene_stay_on_one_side_of_the_split(tmp_path):
     for n in range(10):
         lay_out(tmp_path, f"reference/{n}.exr input/clip_95/{n}.png input/clip_97/{n}.png")

@@ -13,6 +13,12 @@ def test_a_config_changes_its_preset(tmp_path):
     assert config.histogram == read_config("paper").histogram
 
 
+@pytest.mark.parametrize("preset", ["quick", "finetune", "paper_narrow", "panorama"])
+def test_a_config_may_start_from_any_preset(tmp_path, preset):
+    (tmp_path / "a.toml").write_text(f'preset = "{preset}"\nseed = 3')
+    assert read_config(tmp_path / "a.toml") == read_config(preset, "seed=3") != read_config(preset)
+
+
 def test_a_config_of_version_1_keeps_the_values_of_its_preset(tmp_path):
     whole = read_config(Path(__file__).with_name("default_1.toml"))
     (tmp_path / "a.toml").write_text("version = 1")
@@ -27,6 +33,8 @@ def test_a_config_of_version_1_keeps_the_values_of_its_preset(tmp_path):
     [
         ("agents.learning_rat=1", "did you mean 'agents.learning_rate'"),
         ("agnets.batch=1", "did you mean 'agents'"),
+        ("batch=1", "histogram.batch or agents.batch"),
+        ("stated=1", "unknown setting"),
         ("agents.batch=0", "at least 1"),
         ("agents.batch=true", "whole number"),
         ("agents.batch=2.5", "whole number"),

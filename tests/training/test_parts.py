@@ -7,6 +7,7 @@ from functools import partial
 import images
 import jax
 import numpy as np
+import optax
 import pytest
 from scipy import ndimage
 
@@ -15,10 +16,19 @@ from hdrjax.core import cpu
 from hdrjax.data import camera
 from hdrjax.data.layouts import Item, find_items
 from hdrjax.data.random_draws import RandomDraws
-from hdrjax.training import batches, dataset, devices, large_files, loop, optimisers, paper_stages
+from hdrjax.training import (
+    batches,
+    dataset,
+    devices,
+    large_files,
+    loop,
+    optimisers,
+    paper_stages,
+    steps,
+)
 from hdrjax.training.checkpoints import Checkpoints
 from hdrjax.training.splits import find_split
-from hdrjax.training.stage import Examples
+from hdrjax.training.stage import Examples, Stage
 
 CONFIG = hdrjax.read_config("paper")
 
@@ -39,6 +49,20 @@ def test_loading_runs_ahead_but_not_far():
     assert not loaded[10].is_set()
 
 
+def test_a_step_takes_its_own_results_without_compiling_again(caplog):
+    stage = Stage(None, None, lambda model, x, _: x * model.params["histogram"]["w"], None)
+    optimiser, params = optax.sgd(1.0), {"w": np.float32(0)}
+    step = steps.make_step("histogram", stage, optimiser)
+    state = devices.replicate({"params": params, "optimiser": optimiser.init(params)})
+    others = devices.replicate(hdrjax.load().replace(params={}))
+    batch = batches.draw(Examples(1, lambda *_: np.float32(1)), (0,), devices.my_examples(4))
+    with jax.log_compiles():
+        for _ in range(3):
+            state, _ = step(state, others, batch, np.zeros(jax.local_device_count(), np.int32))
+    assert caplog.text.count("Compiling ") == 1
+    assert devices.first_copy(state)["params"]["w"] == -3
+
+
 def test_the_papers_rate_and_epochs():
     rate = optimisers.learning_rate(CONFIG.agents, 3000)
     for episode in (0, 1000, 2999):
@@ -51,13 +75,13 @@ def test_muon_evens_out_wide_kernels_and_leaves_the_rest_to_adam():
     optimiser, rng = optimisers.create_optimiser(schedule, 10), np.random.default_rng(0)
     uneven = rng.normal(size=(3, 3, 16, 16)) * np.geomspace(1, 30, 16)
     grads = {"wide": uneven, "narrow": uneven[..., :4], "bias": uneven[0, 0, 0]}
-    steps = jax.jit(lambda g: optimiser.update(g, optimiser.init(g), g)[0])(grads)
-    sizes = np.linalg.svd(steps["wide"].reshape(-1, 16), compute_uv=False)
+    moves = jax.jit(lambda g: optimiser.update(g, optimiser.init(g), g)[0])(grads)
+    sizes = np.linalg.svd(moves["wide"].reshape(-1, 16), compute_uv=False)
     assert sizes[0] < 2 * sizes[-1]
-    assert np.std(steps["wide"]) == pytest.approx(0.2, rel=0.3)
+    assert np.std(moves["wide"]) == pytest.approx(0.2, rel=0.3)
     for name in ("narrow", "bias"):
         np.testing.assert_allclose(
-            steps[name] / abs(steps[name]).max(), -np.sign(grads[name]), 0.01
+            moves[name] / abs(moves[name]).max(), -np.sign(grads[name]), 0.01
         )
 
 

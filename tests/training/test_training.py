@@ -94,12 +94,13 @@ def test_a_run_holds_its_records_and_learns(finished):
 
 def test_a_finished_run_is_kept_and_exported(command, pairs, finished, tmp_path):
     before = (finished / "best.npz").stat().st_mtime_ns
-    again = ("train", *ARGUMENTS, "--data", pairs, "--out", finished)
+    again = ("train", *ARGUMENTS, "--data", pairs, "-o", finished)
     assert command(*again)[0] == 0
     status, _, errors = command(*again, "--set", "seed=5")
     assert (status, "seed was 0, is 5" in errors, "--init" in errors) == (1, True, True)
     assert (finished / "best.npz").stat().st_mtime_ns == before
     assert [command("export", finished, "-o", tmp_path / "w.npz")[0] for _ in range(2)] == [0, 1]
+    assert "--metrics needs --data" in command("sweep", finished, "--metrics", "all")[2]
     assert_same_weights(hdrjax.load(finished), hdrjax.load(tmp_path / "w.npz"))
 
 
@@ -280,6 +281,20 @@ def test_a_frozen_stage_stays_and_a_sweep_is_tabulated(command, pairs, finished,
     assert (header[-1], float(first[-1])) == ("pu21_psnr", pytest.approx(score.mean))
     assert "| first | 12 |" in table
     assert [len(axes.lines) for axes in plots.training([out, init]).axes] == [4, 4]
+
+
+def test_a_stage_that_the_run_began_with_is_never_left_out(finished, tmp_path):
+    srgb = write_pairs(tmp_path / "pairs", images.to_codes)
+    model = hdrjax.train(tiny("agents.length=0"), srgb, tmp_path / "run", init=finished)
+    assert all(r["error"] > r["baseline"] for r in validations(tmp_path / "run", "histogram"))
+    assert set(model.params) == {"histogram", "agents"}
+
+
+def test_photos_that_are_not_laid_out_as_pairs_are_not_passed_over_in_silence(pairs, tmp_path):
+    shutil.copytree(pairs / "ldr", tmp_path / "photos")
+    shutil.copytree(pairs / "hdr", tmp_path / "hdr")
+    with pytest.warns(match="0.png are not used.*ldr/NAME"), pytest.raises(hdrjax.InputError):
+        hdrjax.train(tiny(), tmp_path, tmp_path / "photos")  # which is refused as a run folder
 
 
 def test_initial_weights_must_fit(pairs, finished, tmp_path):

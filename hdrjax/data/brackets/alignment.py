@@ -16,17 +16,19 @@ COARSEST = 256
 SMALLEST = 32
 """A frame with a shorter side holds too little to be aligned."""
 POINTS = 4000
-"""How many places of a level are compared: the steepest of each few candidates."""
+"""How many places of a level are compared."""
 CANDIDATES = 6
+"""Each of those places is the steepest of so many near each other. Flat ones show no motion."""
 USABLE = (4, 250)
 """The codes between which a sample is neither black nor clipped."""
 STEPS = 12
+"""The most that are taken at one level."""
 SETTLED = 0.02
 """A step, in pixels, after which no other is taken."""
 STILL = 0.1
 """A frame whose corners all moved by fewer pixels was on a tripod, and is not resampled."""
 GAIN_NEEDED = 0.97
-"""The share of the mismatch that a motion may leave, if it is to be believed."""
+"""A motion is believed only if it brings the frames' mismatch under this share of what it was."""
 
 
 def moved(homography: Homography, points: Coordinates) -> Coordinates:
@@ -102,7 +104,10 @@ class _Level(NamedTuple):
 
 
 def _refine(first: _Level, second: _Level, guess: Homography, freedoms: int) -> Homography:
-    """Lucas and Kanade's steps, with weights that pass over whatever moved by itself."""
+    """Lucas and Kanade's steps, with weights that pass over whatever moved by itself.
+
+    With 6 `freedoms` the motion is affine, and with 8 it has perspective too.
+    """
     points, half = first.steep_points(), np.array(first.grey.shape[::-1]) / 2
     values, slopes = first.read(points)
     # In centred coordinates of about -1 to 1, all the unknowns have the same size.
@@ -134,6 +139,7 @@ def _refine(first: _Level, second: _Level, guess: Homography, freedoms: int) -> 
 
 
 def _mismatches(first: _Level, second: _Level, *motions: Homography) -> list[float]:
+    """How much the frames differ under each motion. Roots keep moving things from deciding."""
     points = first.steep_points()
     values, slopes = first.read(points)
     places = [moved(motion, points) for motion in motions]

@@ -21,6 +21,7 @@ Knots = Float[np.ndarray, " knots"]
 POINTS = 6000
 """How many places of the scene are compared."""
 KNOTS = 40
+"""The unknowns of each channel: the log of its curve at so many codes."""
 SMOOTHNESS = 5e-5
 """The cost of bending the curve, beside that of its mean squared misfit."""
 OWN_SMOOTHNESS = 3e-3
@@ -30,6 +31,7 @@ USUAL_COST = 0.05
 FLATTEST = 1e-3
 """The least that the log of a curve rises by, from one code to the next."""
 ROUNDS = 4
+"""How often the equations are solved, each time with less weight on the last time's outliers."""
 OUTLIER = 4.0
 """How many median misfits off an equation is when it counts half."""
 SHUTTER_ERROR = 0.02
@@ -59,7 +61,7 @@ class _Terms(NamedTuple):
 
 
 def _log_curve_at(codes: PerEquation, channels: Int[np.ndarray, " equations"] | int) -> _Terms:
-    """It is straight between knots."""
+    """The log of the curve at these codes, as a mix of the two knots around each."""
     position = (KNOTS - 1) * _stretched(codes)
     below = np.minimum(position.astype(int), KNOTS - 2)
     knots = np.stack([below, below + 1]) + KNOTS * channels
@@ -84,8 +86,9 @@ def _sample(frames: Sequence[Frame], motions: Sequence[Homography]) -> tuple[np.
 
 
 def _prior() -> Float[np.ndarray, "knots knots"]:
-    """Equal steps of exposure cannot see a ripple that repeats with them, so this cost decides it.
+    """The cost of a curve's bends, as a quadratic form in its knots.
 
+    Equal steps of exposure cannot see a ripple that repeats with them, so only this rules one out.
     The bends of usual curves are nearly free: a power, one with an offset, and a shoulder.
     """
     fine = np.linspace(0, 255, 4096)
@@ -116,7 +119,7 @@ def _solve(terms: _Terms, wanted: PerEquation, error: PerEquation) -> Knots:
 
 
 def _doubt(codes: PerEquation, spreads: PerEquation) -> PerEquation:
-    """In the log of the light: half a code and the detail around it, times a usual slope."""
+    """A sample's error in log light: half a code and the detail around it, times a usual slope."""
     return (0.5 + spreads) / np.minimum(codes, 320 - codes)
 
 

@@ -17,6 +17,7 @@ from hdrjax.core.errors import InputError, first_few
 from hdrjax.core.shapes import as_array, check_codes, with_channels
 from hdrjax.core.threads import cores, in_threads
 from hdrjax.data.brackets.bracket import Bracket, Exposure
+from hdrjax.data.layouts import visible_in
 from hdrjax.files.disk import PathLike, blaming
 from hdrjax.files.formats import PHOTO_SUFFIXES
 from hdrjax.files.reading import read_image
@@ -33,17 +34,15 @@ class Merged(NamedTuple):
 
 
 def photos_in(folder: Path) -> list[Path]:
-    """In order of name, with 9 before 10."""
+    """A folder's photos in order of name, with 9 before 10."""
 
     def order(path: Path) -> list[Any]:
         parts = re.split(r"([0-9]+)", path.name.lower())
         return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
-    with blaming(folder):
-        visible = (path for path in folder.iterdir() if not path.name.startswith("."))
-        return sorted(
-            (path for path in visible if path.suffix.lower() in PHOTO_SUFFIXES), key=order
-        )
+    if folder.is_file():
+        raise InputError(f"{folder}: is one file; a bracket is a folder, or at least two photos")
+    return sorted((p for p in visible_in(folder) if p.suffix.lower() in PHOTO_SUFFIXES), key=order)
 
 
 def _seconds(time: float | str) -> float:
@@ -81,9 +80,7 @@ def _amounts(images: dict[str, Image], times: Times | None) -> list[float]:
     tags = [image.metadata for image in images.values()]
     if times is None:
         if untimed := [name for name, image in images.items() if not image.metadata.exposure_time]:
-            raise InputError(
-                f"no exposure time in the EXIF of {first_few(untimed)}; pass the times"
-            )
+            raise InputError(f"no exposure time in the EXIF of {first_few(untimed)}; pass --times")
         times = [tag.exposure_time or 0 for tag in tags]
     if isinstance(times, str | os.PathLike):
         times = _read_times(Path(times), list(images))
@@ -107,7 +104,7 @@ def _as_image(frame: Any) -> Image:
 
 
 def read_frames(bracket: PathLike | Sequence[Any]) -> dict[str, Image]:
-    """The frames by name: their paths, or else their places."""
+    """The frames, each under its path or else under a name such as `frame 0`."""
     frames = photos_in(Path(bracket)) if isinstance(bracket, str | os.PathLike) else list(bracket)
     if len(frames) < 2:
         raise InputError(f"a bracket needs at least two photos, and this has {len(frames)}")
@@ -129,6 +126,10 @@ def solve(images: dict[str, Image], times: Times | None) -> Bracket:
 
 def merge(bracket: PathLike | Sequence[Any], *, times: Times | None = None) -> Merged:
     """Align the exposures of one scene, find the camera's curve, and merge them.
+
+    A sample with the code `c[i]` in the frame of time `t[i]` gets the light
+    `sum(w[i] * response[c[i]] / t[i]) / sum(w[i])`, where `w[i]` is the inverse of that frame's
+    variance, and falls to 0 where it is black or clipped, or shows something that moved.
 
     Args:
         bracket: A folder of photos, or a list of paths, `Image` records or arrays of codes.

@@ -19,11 +19,11 @@ from hdrjax.data.brackets.calibration import Frame
 
 TILING = Tiling((128, 512))
 ENTRIES = {1: 255 * 8 + 1, 2: 65536}
-"""Of a frame's tables, by the bytes of its codes. Resampled codes fall between whole ones."""
+"""The length of a frame's tables, by the bytes of a code. Resampling gives eighths of a code."""
 TRUSTED = (0.0, 30.0, 150.0, 252.0)
 """The codes at which a sample starts to count, counts in full, starts to fade, and has faded."""
 CLIPPED = (0.8, 1.3)
-"""The light by the darker frames, over this frame's white, at which it fades and has faded."""
+"""A frame fades out as the darker frames put a sample between these shares of its white."""
 MOVED = (10.0, 20.0)
 """By how many codes, over the channels, a frame differs from the view's own where it starts to
 count as showing something that moved, and where it counts no more."""
@@ -55,8 +55,9 @@ def _tables(
     darkest: bool,
     brightest: bool,
 ) -> list[np.ndarray]:
-    """Those of a `_Source`. Weights are inverse variances, but nothing knows more of a lamp than
-    the darkest frame, clipped or not.
+    """A `_Source`'s three tables. Weights are inverse variances, and fade towards black and white.
+
+    The darkest frame's white and the brightest one's black still count, as no frame knows more.
     """
     codes = np.linspace(0, 255, entries)
     light, slope = (

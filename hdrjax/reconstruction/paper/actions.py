@@ -15,6 +15,7 @@ Action = Callable[[Plane], Plane]
 """From one channel's state, as 16-bit codes over 65535, to what each pixel would become."""
 ActionTable = Mapping[str, Action]
 WHITE = 65535
+"""The largest 16-bit code."""
 
 
 def _neighbours(plane: Plane, edges: str) -> Iterator[tuple[int, Plane]]:
@@ -84,7 +85,14 @@ ACTIONS: ActionTable = MappingProxyType(
 
 
 def act(plane: Plane, choices: Int[Array, "height width"], *, actions: Sequence[Action]) -> Plane:
-    """Give each pixel the result of the action that it chose, kept within the range of codes."""
+    """Give each pixel the result of the action that it chose, kept within the range of codes.
+
+    Example:
+        >>> actions = [lambda state: state, lambda state: 3 * state]
+        >>> state, choices = np.full((1, 2), 0.5), np.array([[0, 1]])
+        >>> hdrjax.reconstruction.act(state, choices, actions=actions).tolist()
+        [[0.5, 1.0]]
+    """
     result = plane
     for index, action in enumerate(actions):
         result = jnp.where(choices == index, action(plane), result)

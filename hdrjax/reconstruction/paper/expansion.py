@@ -13,6 +13,7 @@ from hdrjax.core.filters import cubic_kernel, separable
 from hdrjax.core.shapes import with_channels
 
 CODES = 4096
+"""How many 12-bit codes there are, and so how many bins the histograms have."""
 
 
 def _taps(alpha: float) -> Float[np.ndarray, " 5"]:
@@ -33,6 +34,10 @@ def expand(photo: ArrayLike, *, alpha: float = -0.75, edges: str = "edge") -> UI
 
     Returns:
         Codes from 0 to 4095, in the photo's shape.
+
+    Example:
+        >>> hdrjax.reconstruction.expand(np.uint8([[10, 10, 11, 11]])).tolist()
+        [[160, 161, 175, 176]]
     """
     image = with_channels(unit_range(photo), "the photo") * (255 * 16)
     smooth = partial(separable, taps=_taps(alpha).tolist(), edges=edges)

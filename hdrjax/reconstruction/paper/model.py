@@ -12,12 +12,7 @@ from flax import struct
 from jaxtyping import Array, Float, PRNGKeyArray, UInt16
 
 from hdrjax.colour.levels import midtone_gain
-from hdrjax.colour.transfer import (
-    decode_srgb,
-    encode_srgb,
-    srgb_curve,
-    unit_range,
-)
+from hdrjax.colour.transfer import decode_srgb, encode_srgb, srgb_curve, unit_range
 from hdrjax.core import executor
 from hdrjax.core.shapes import Plane
 from hdrjax.core.tiling import Place, Tiling
@@ -34,7 +29,7 @@ from hdrjax.reconstruction.responses import Response, known_curves
 T = TypeVar("T")
 Histograms = Float[Array, "channels 4096"]
 TILE_SIDE = 1024
-"""Of the part of a photo that the agents take at once, which bounds their memory."""
+"""The side of the part of a photo that the agents take at once, which bounds their memory."""
 
 
 def _in_full_precision(*arguments: Any, **options: Any) -> Any:
@@ -59,8 +54,9 @@ class StateDecision(Decision):
 
 
 class PaperModel(Model):
-    """R, G and B are separate images. Weights have a first axis of 1 if shared, else of 3.
+    """The published method, such as `hdrjax.load("paper_narrow")`.
 
+    It treats R, G and B as separate images. Weights have a first axis of 1 if shared, else of 3.
     Both stages choose among whole codes, so the result has no derivative in the photo or the
     weights. The networks' own outputs, which training uses, do.
     """
@@ -134,6 +130,7 @@ class PaperModel(Model):
         return agents.rollout(policy, move, plane, memory, steps=self.steps, key=key)
 
     def _codes(self, photo: Photo) -> UInt16[Array, "height width channels"]:
+        """The photo's 12-bit codes. If each channel has its own weights, grey goes through all."""
         codes = expand(photo, alpha=self.method.alpha)
         return (
             codes if self.method.share_channels else jnp.broadcast_to(codes, (*codes.shape[:2], 3))
@@ -164,7 +161,6 @@ class PaperModel(Model):
     def _run_everywhere(self, state: Encoded, keep: Callable[[agents.Episode], T]) -> T:
         """One channel and one window at a time, because a pixel takes kilobytes of features."""
         reach = REACH * self.steps
-
         side = max(TILE_SIDE, 4 * reach)
         tiling = Tiling((side, side), halo=reach, saves_memory=True)
 
