@@ -10,6 +10,7 @@ from clips import MILLISECOND, chart, signal_of
 
 from hdrjax.files.clip_settings import Settings
 from hdrjax.files.clips import Sphere, Stamp
+from hdrjax.files.video.frames import progressive
 from hdrjax.files.video.reading import open_video
 from hdrjax.files.video.writing import write_video
 
@@ -25,6 +26,12 @@ def copy(source, name, codec=None, **changes):
 
 def times_of(path):
     return [frame.time for frame in clips.decode(path)]
+
+
+def subtitles_of(path):
+    with av.open(path) as file:
+        lines = [(p, x) for p in file.demux(subtitles=0) if p.size for x in p.decode()]
+        return [(round(float(p.pts * p.time_base), 3), x.dialogue.decode()) for p, x in lines]
 
 
 def test_a_recording_by_the_clock_starts_at_zero(tmp_path):
@@ -48,6 +55,45 @@ def test_a_trim_that_runs_past_the_last_frame_is_no_damage(tmp_path):
     assert times_of(copy(source, "out.mp4")) == pytest.approx([0, 0.04])
 
 
+def test_a_tag_that_is_not_utf8_is_kept(tmp_path):
+    def with_title(output, _):
+        output.metadata["title"] = "Cafe!"
+        return []
+
+    source = clips.write(tmp_path / "in.mp4", GREY, add=with_title)
+    source.write_bytes(source.read_bytes().replace(b"Cafe!", b"Caf\xe9!"))
+    assert b"Caf\xe9!" in copy(source, "out.mkv").read_bytes()
+
+
+def test_a_broadcast_that_becomes_interlaced_loses_its_combs_from_there():
+    combed, plain = (np.tile(np.uint8([[50], [code]]), (8, 16)) for code in (200, 50))
+    frames = [av.VideoFrame.from_ndarray(x, "gray") for x in (combed, combed, plain)]
+    graph = av.filter.Graph()
+    source = graph.add_buffer(None, 16, 16, frames[0].format, None, MILLISECOND)
+    graph.link_nodes(source, graph.add("setfield", "tff"), graph.add("buffersink")).configure()
+    graph.push(frames[1])
+    frames[1] = graph.pull()
+    for number, frame in enumerate(frames):
+        frame.pts, frame.time_base = number, MILLISECOND
+    combs = [np.ptp(frame.to_ndarray()[4:12]) > 100 for frame in progressive(frames)]
+    assert combs == [True, False, False]
+
+
+def test_a_track_of_captions_becomes_subtitles_at_their_own_times(tmp_path):
+    def with_captions(output, _):
+        stream = output.add_mux_stream("eia_608")
+        # Load "Hi"; show it; clear it.
+        lines = [b"\xfc\x94\x20\xfc\x94\x70\xfc\xc8\xe9", b"\xfc\x94\x2f", b"\xfc\x94\x2c"]
+        packets = [av.Packet(line) for line in lines]
+        for n, packet in enumerate(packets):
+            packet.stream, packet.time_base, packet.duration = stream, MILLISECOND, 40
+            packet.pts = packet.dts = 40 * n
+        return packets
+
+    out = copy(clips.write(tmp_path / "in.mov", GREY, add=with_captions), "out.mp4")
+    assert [(time, words[-2:]) for time, words in subtitles_of(out)] == [(0.04, "Hi")]
+
+
 def test_subtitles_that_overlap_keep_their_times_in_mp4(tmp_path):
     def with_lines(output, _):
         stream = output.add_mux_stream("subrip")
@@ -58,9 +104,7 @@ def test_subtitles_that_overlap_keep_their_times_in_mp4(tmp_path):
         return lines
 
     out = copy(clips.write(tmp_path / "in.mkv", GREY, add=with_lines), "out.mp4")
-    with av.open(out) as file:
-        lines = [(p, x) for p in file.demux(subtitles=0) if p.size for x in p.decode()]
-        said = [(round(float(p.pts * p.time_base), 3), x.dialogue.decode()) for p, x in lines]
+    said = subtitles_of(out)
     assert said == [(0, "Café"), (0.02, "Café\nHello"), (0.04, "Café"), (0.09, "Bye")]
 
 

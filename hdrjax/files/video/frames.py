@@ -56,7 +56,7 @@ def converted(frame: av.VideoFrame, pixel_format: str, **options: Any) -> av.Vid
 def _deinterlaced(first: av.VideoFrame, rest: Iterable[av.VideoFrame]) -> Iterator[av.VideoFrame]:
     graph = av.filter.Graph()
     source = graph.add_buffer(None, first.width, first.height, first.format, None, first.time_base)
-    fields = graph.add("bwdif", "mode=send_frame")
+    fields = graph.add("bwdif", "mode=send_frame:deint=interlaced")
     graph.link_nodes(source, fields, graph.add("buffersink")).configure()
     for frame in chain([first], rest, [None]):
         graph.push(frame)
@@ -72,9 +72,9 @@ def progressive(frames: Iterable[av.VideoFrame]) -> Iterator[av.VideoFrame]:
 
     A broadcast may change its size, or whether it is interlaced, from one programme to the next.
     """
-    runs = groupby(frames, lambda x: (x.interlaced_frame, x.width, x.height, x.format.name))
-    for (is_interlaced, *_), run in runs:
-        yield from _deinterlaced(next(run), run) if is_interlaced else run
+    for _, run in groupby(frames, lambda x: (x.width, x.height, x.format.name)):
+        for frame in run:
+            yield from _deinterlaced(frame, run) if frame.interlaced_frame else [frame]
 
 
 def arrays_of(frame: av.VideoFrame) -> list[np.ndarray]:

@@ -31,6 +31,8 @@ SLACK = 0.1
 """The seconds, beyond one frame, by which a whole file's packets may end before its stated end."""
 SEGMENT = re.compile(rb"(?s)\x1a\x45\xdf\xa3.*?\x18\x53\x80\x67\x01(\x00.{6})")
 """Matroska's signature, and later the size of all that follows, unless it was written live."""
+ANY_TAGS: dict[str, Any] = {"metadata_errors": "surrogateescape"} if av.__version__ < "19" else {}
+"""Old files have tags that are not UTF-8. Later versions of PyAV let them through by themselves."""
 USUAL_RATE = 25
 """The frames a second of a file that states none."""
 
@@ -58,7 +60,8 @@ def open_container(path: Path) -> Iterator[InputContainer]:
         file = path.open("rb")
     with file:
         with _damage(path):
-            container = av.open(file, "r", container_options={"format_whitelist": CONTAINERS})
+            options = {"format_whitelist": CONTAINERS}
+            container = av.open(file, "r", container_options=options, **ANY_TAGS)
         with container:
             yield container
 

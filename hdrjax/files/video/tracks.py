@@ -25,7 +25,7 @@ SAMPLE_RATE, BITS_A_CHANNEL = 48_000, 128_000
 """Of sound that the new file cannot hold as it is."""
 UNPLAYABLE_IN_MP4 = ("pcm", "vorbis", "mp2")
 """FFmpeg writes these there, but browsers and phones stay silent."""
-_OF_THE_OLD_FILE = "encoder|.*brand|minor_version|duration|bps|number_of_|_statistics|vendor|stereo"
+_OF_THE_OLD_FILE = "encoder|.*brand|minor_|duration|bps|number_of_|_statistics|vendor|stereo|alpha"
 """How the names of tags begin that would be untrue of the new file."""
 _LOCATION = ".*(location|gps|xyz)"
 
@@ -84,15 +84,21 @@ def _in_turn(convert: Convert) -> Convert:
     showing: list[Any] = []
     now = 0
 
-    def joined(packet: Any) -> Iterator[Any]:
+    def shown_until(until: Any) -> Iterator[Any]:
         nonlocal now
-        until: Any = packet.pts if packet.size else math.inf
         while showing and now < until:
             stop = min(until, *(line.pts + line.duration for line in showing))
             yield _joined(showing, now, stop)
             now, showing[:] = stop, [line for line in showing if line.pts + line.duration > stop]
-        now = max(now, packet.pts or 0)
-        showing.extend(line for line in convert(packet) if line.pts + (line.duration or 0) > now)
+        now = max(now, until)
+
+    def joined(packet: Any) -> Iterator[Any]:
+        for line in convert(packet):
+            yield from shown_until(line.pts)
+            if line.pts + (line.duration or 0) > now:
+                showing.append(line)
+        if not packet.size:
+            yield from shown_until(math.inf)
 
     return joined
 
@@ -109,8 +115,11 @@ def _encoded_text(stream: Any, output: OutputContainer) -> tuple[Any, Convert]:
         if not (subtitle := packet.size and decoder.decode2(packet)):
             return []
         new = target.codec_context.encode_subtitle(subtitle)
-        new.pts, new.dts, new.duration = packet.pts, packet.pts, packet.duration
-        new.time_base = packet.time_base
+        new.pts, new.duration, new.time_base = packet.pts, packet.duration, packet.time_base
+        if decoder.name == "cc_dec":  # a caption is given when it is cleared, with its own times
+            new.pts = round(subtitle.pts / av.time_base / packet.time_base)
+            new.duration = round(subtitle.end_display_time / 1000 / packet.time_base)
+        new.dts = new.pts
         return [new]
 
     return target, _in_turn(convert) if target.codec_context.name == "mov_text" else convert

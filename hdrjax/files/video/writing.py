@@ -25,7 +25,7 @@ from hdrjax.files.disk import blaming, drafting
 from hdrjax.files.formats import as_stored
 from hdrjax.files.video import frames, spheres
 from hdrjax.files.video.captions import with_captions
-from hdrjax.files.video.reading import open_container
+from hdrjax.files.video.reading import ANY_TAGS, open_container
 from hdrjax.files.video.tracks import Tracks
 
 SMALLEST_SIDE = 16
@@ -49,7 +49,7 @@ def _open(file: BinaryIO, settings: Settings, original: InputContainer | None) -
     options = MUXER_OPTIONS.get(settings.container, {})
     if original and original.format.flags & av.format.Flags.ts_discont.value:
         options = options | {"output_ts_offset": f"{-(original.start_time or 0)}us"}
-    return av.open(file, "w", settings.container, container_options=options)
+    return av.open(file, "w", settings.container, container_options=options, **ANY_TAGS)
 
 
 def _close_anyhow(output: OutputContainer) -> None:
