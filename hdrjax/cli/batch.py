@@ -1,15 +1,15 @@
 """Turning files and folders into outputs, for every command that converts images."""
 
 import argparse
-import hashlib
 import os
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from hdrjax.cli.console import complain, say
-from hdrjax.cli.records import Records, fingerprint
+from hdrjax.cli.records import Records, settings_of
 from hdrjax.core.errors import InputError, first_few
 from hdrjax.core.shards import Shard, share_of
 from hdrjax.core.threads import MOST_THREADS, Room, cores
@@ -17,19 +17,7 @@ from hdrjax.files.disk import clear_drafts, files_under, real, refuse_existing
 
 MEMORY = 55 * 10**8
 """The bytes for all images that are being worked on, so that a command stays within 6 GB."""
-_NOT_SETTINGS = {
-    "inputs",
-    "out",
-    "format",
-    "default_format",
-    "overwrite",
-    "preview",
-    "model",
-    "run",
-    "shard",
-}
-"""The options that leave an output's content as it is, or that `execute` is told of by content."""
-_LONG_SUFFIXES = {"jpg": ".jpeg", "tif": ".tiff"}
+_SHORT_SUFFIXES = {".jpeg": ".jpg", ".tiff": ".tif"}
 
 
 class Job(NamedTuple):
@@ -102,19 +90,17 @@ def _sources(
 
 
 def names_a_folder(options: argparse.Namespace) -> bool:
+    """Whether the output is a folder, ends in a slash, or has no suffix."""
     out = Path(options.out)
     return out.is_dir() or options.out.endswith(("/", os.sep)) or not out.suffix
 
 
 def plan_one(options: argparse.Namespace, writes: Collection[str]) -> Plan:
-    """For one input, and an output that is named in full."""
+    """The plan for one input, and an output that is named in full."""
     out = Path(options.out)
-    if out.suffix.lower() not in writes:
+    if (suffix := out.suffix.lower()) not in writes:
         raise InputError(f"{out}: must end in one of {', '.join(writes)}")
-    if options.format and out.suffix.lower() not in (
-        f".{options.format}",
-        _LONG_SUFFIXES.get(options.format),
-    ):
+    if options.format and f".{options.format}" != _SHORT_SUFFIXES.get(suffix, suffix):
         raise InputError(f"{out}: does not end in .{options.format}, as --format asks")
     return Plan([Job(options.inputs[0], (out,))])
 
@@ -140,7 +126,8 @@ def plan(
         raise InputError(f"{out}: outputs there would be taken for inputs; choose another folder")
     sources, others = _sources(inputs, out, reads, is_input)
     names = {name: name.with_suffix(suffix) for name in sources}
-    # Some file systems ignore case. Inputs that would share an output keep their own suffixes.
+    # Inputs that would share an output, even just where case is ignored, keep their own suffixes.
+    # A second round finds the clashes that this makes, as of a.jpg with a.jpg.png.
     for _ in range(2):
         uses = Counter(str(target).casefold() for target in names.values())
         for name, target in names.items():
@@ -168,16 +155,6 @@ def _check_targets(work: Plan) -> set[Path]:
     return outputs
 
 
-def _settings(options: argparse.Namespace, model: bytes) -> str:
-    """A name for all that decides what the outputs hold. A file counts by its content."""
-    values = {
-        name: fingerprint(value) if isinstance(value, Path) else value
-        for name, value in sorted(vars(options).items())
-        if name not in _NOT_SETTINGS and value is not None and value is not False
-    }
-    return hashlib.sha256(repr(values).encode() + model).hexdigest()[:16]
-
-
 def within_memory(convert: Callable[[Job], str], pixel_bytes: int) -> Callable[[Job], str]:
     """`convert`, which first waits until there is room for so many bytes for each pixel."""
     from hdrjax.files.formats import observing_sizes
@@ -189,25 +166,6 @@ def within_memory(convert: Callable[[Job], str], pixel_bytes: int) -> Callable[[
             return convert(job)
 
     return in_its_turn
-
-
-def _convert_once(
-    job: Job, convert: Callable[[Job], str], records: Records, overwrite: bool
-) -> str:
-    """Nothing is said of a job whose outputs are all there already."""
-    source = fingerprint(job.source)
-    missing = [target for target in job.targets if not target.exists()]
-    for target in job.targets:
-        if not overwrite and target not in missing:
-            records.check(target, source)
-    if not (missing or overwrite):
-        return ""
-    for target in missing:
-        records.note(target, source)
-    report = convert(job)
-    for target in job.targets if overwrite else missing:
-        records.note(target, source)
-    return report
 
 
 def _counted(count: int, noun: str) -> str:
@@ -241,13 +199,12 @@ def execute(
         kinds = Counter(path.suffix.lower() or "no suffix" for path in others).most_common()
         listed = first_few([f"{count} {suffix}" for suffix, count in kinds])
         say(f"passed over {_counted(len(others), 'other file')}: {listed}")
-    records = work.folder and Records(work.folder, _settings(options, model), options.shard)
+    records = work.folder and Records(work.folder, settings_of(options, model), options.shard)
 
     def attempt(job: Job) -> str:
         try:
-            report = (
-                _convert_once(job, convert, records, options.overwrite) if records else convert(job)
-            )
+            make = partial(convert, job)
+            report = records.ensure(*job, make, overwrite=options.overwrite) if records else make()
         except InputError as error:
             complain(str(error))
         except (MemoryError, jax.errors.JaxRuntimeError) as error:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 FORMATS = ("exr", "hdr", "pfm", "tif", "jpg", "avif")
 PREVIEW_SUFFIX = ".preview.png"
 PIXEL_BYTES = 24
-"""The most memory that a photo takes on its way, for each of its pixels."""
+"""About the memory that a photo takes on its way to a file, for each of its pixels."""
 
 
 def _name_or_file(text: str) -> str | Path:

@@ -1,8 +1,11 @@
 """What each output in a folder was made from, so that a rerun reuses only the right ones."""
 
+import argparse
+import hashlib
 import json
 import threading
 import zlib
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +15,18 @@ from hdrjax.files.disk import blaming
 
 NAME = ".hdrjax{}.jsonl"
 VERSION = 1
+_NOT_SETTINGS = {
+    "inputs",
+    "out",
+    "format",
+    "default_format",
+    "overwrite",
+    "preview",
+    "model",
+    "run",
+    "shard",
+}
+"""The options that leave an output's content as it is, and the model, which counts apart."""
 
 
 def fingerprint(path: Path) -> str:
@@ -21,6 +36,16 @@ def fingerprint(path: Path) -> str:
         while block := file.read(2**20):
             checksum, size = zlib.crc32(block, checksum), size + len(block)
     return f"{size}-{checksum:08x}"
+
+
+def settings_of(options: argparse.Namespace, model: bytes) -> str:
+    """A name for all that decides what the outputs hold. A file counts by its content."""
+    values = {
+        name: fingerprint(value) if isinstance(value, Path) else value
+        for name, value in sorted(vars(options).items())
+        if name not in _NOT_SETTINGS and value is not None and value is not False
+    }
+    return hashlib.sha256(repr(values).encode() + model).hexdigest()[:16]
 
 
 class Records:
@@ -44,10 +69,28 @@ class Records:
             except (KeyError, TypeError, ValueError):
                 continue  # a job was killed while it wrote this
 
+    def ensure(
+        self, source: Path, targets: Sequence[Path], make: Callable[[], str], *, overwrite: bool
+    ) -> str:
+        """Call `make` and give its report, or give nothing if all outputs can be reused."""
+        made_from = fingerprint(source)
+        missing = [target for target in targets if not target.exists()]
+        for target in targets:
+            if not overwrite and target not in missing:
+                self._check(target, made_from)
+        if not (missing or overwrite):
+            return ""
+        for target in missing:
+            self._note(target, made_from)
+        report = make()
+        for target in targets if overwrite else missing:
+            self._note(target, made_from)
+        return report
+
     def _name(self, target: Path) -> str:
         return target.relative_to(self._path.parent).as_posix()
 
-    def check(self, target: Path, source: str) -> None:
+    def _check(self, target: Path, source: str) -> None:
         """Refuse an output that exists, unless it came from this `source` and these settings."""
         record = self._known.get(self._name(target), {})
         if record.get("version") != VERSION:
@@ -62,7 +105,7 @@ class Records:
             return
         raise InputError(f"{target}: {problem}; pass --overwrite, or choose another folder")
 
-    def note(self, target: Path, source: str) -> None:
+    def _note(self, target: Path, source: str) -> None:
         """Record an output. One that does not exist yet is known to be ours if the job is killed
         just after writing it.
         """

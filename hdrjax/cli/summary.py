@@ -33,7 +33,7 @@ def describe(photo: Image, result: Image, *, is_given: bool = False) -> str:
     """The curve, the clipped share, the peak and the range."""
     light = luminance_of(sampled(result.pixels, PIXELS_FOR_SHADOWS))
     lit, peak = light[light > 0], extremes(result.pixels)[1]
-    stops = np.log2(peak / np.quantile(lit, 0.001)) if lit.size else 0
+    stops = np.log2(peak / float(np.quantile(lit, 0.001))) if lit.size else 0
     extent = f"peak: {peak:.1f}; range: {stops:.1f} stops"
     if result.response is None:
         source = "its gain map" if photo.gain_map else str(photo.transfer).upper()

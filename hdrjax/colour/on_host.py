@@ -68,10 +68,11 @@ def extremes(light: Pixels) -> tuple[float, float]:
 
 
 def look_up(table: Table, codes: Codes) -> Samples:
-    """Each code's entry. Grey stays grey unless the table has three columns."""
+    """Each code's entry, in a table of all codes. Grey stays grey unless that has three columns."""
+    # No code is out of range, and "wrap" is the fastest mode.
     if table.shape[1] == 1:
-        return table[:, 0].take(codes, mode="clip")
-    return table.take(np.atleast_3d(codes).astype(np.intp) * 3 + np.arange(3), mode="clip")
+        return table[:, 0].take(codes, mode="wrap")
+    return table.take(np.atleast_3d(codes).astype(np.intp) * 3 + np.arange(3), mode="wrap")
 
 
 def per_channel(function: Callable[..., Any], rgb: Samples) -> Shaped[np.ndarray, "height width"]:
@@ -103,12 +104,10 @@ def resized(image: Samples, height: int, width: int) -> Pixels:
 
 
 def luminance_of(image: Pixels) -> Float[np.ndarray, "height width"]:
-    """Of Rec.709 or grey."""
-    return (
-        image @ np.float32(LUMINANCE_WEIGHTS)
-        if image.shape[2:] == (3,)
-        else image.reshape(image.shape[:2])
-    )
+    """The luminance of linear Rec.709. Grey is its own."""
+    if image.shape[2:] == (3,):
+        return image @ np.float32(LUMINANCE_WEIGHTS)
+    return image.reshape(image.shape[:2])
 
 
 def white_of(dtype: DTypeLike) -> int:
@@ -137,7 +136,7 @@ def _srgb_tables() -> tuple[UInt8[np.ndarray, " 65536"], Float[np.ndarray, " 256
 
 def display(linear: Float[np.ndarray, "*shape"]) -> UInt8[np.ndarray, "*shape"]:
     """Clip linear values at 1, and encode them as sRGB."""
-    return _srgb_tables()[0].take(with_depth(np.clip(linear, 0, 1), np.uint16), mode="clip")
+    return _srgb_tables()[0].take(with_depth(np.clip(linear, 0, 1), np.uint16), mode="wrap")
 
 
 def linearise(photo: Shaped[np.ndarray, "*shape"]) -> Float[np.ndarray, "*shape"]:

@@ -69,9 +69,11 @@ def recognised(space: Chromaticities) -> Chromaticities:
 
 
 LUMINANCE_WEIGHTS = (0.2126, 0.7152, 0.0722)
+"""Of Rec.709's red, green and blue."""
 RGB_TO_XYZ = np.array(
     [[0.412424, 0.357579, 0.180464], [0.212656, 0.715158, 0.072186], [0.019332, 0.119193, 0.950444]]
 )
+"""The rounding of Rec.709's matrix that the reference code of metrics and operators uses."""
 
 
 def luminance(

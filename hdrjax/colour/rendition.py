@@ -20,6 +20,7 @@ MID_GREY, FIRST_HIGHLIGHT = 124 / 255, 210 / 255
 EXACT = 1e-3
 """Half floats hold a curve's values this well. Rounding to 8 bits strays several times more."""
 FEWEST_CODES = 32
+"""With fewer mid-tone codes in a photo, a curve cannot be told from chance."""
 
 
 def response_between(photo: Codes, linear: Pixels) -> Table | None:
@@ -49,7 +50,7 @@ def look_of(base: Image, response: Table) -> Table:
 
 def with_look(light: Any, ratios: Any) -> Any:
     """Apply each sample's entry of `look_of`, in NumPy or in JAX."""
-    return light.__array_namespace__().maximum((light + BLACK) * ratios - BLACK, 0)
+    return ((light + BLACK) * ratios - BLACK).clip(0, np.inf)  # NumPy's `maximum` is slower
 
 
 def with_look_of_base(image: Image) -> Pixels:

@@ -9,6 +9,7 @@ from hdrjax.colour import srgb
 ResponseCurve = Float[Array, " 256"]
 """The linear value of each 8-bit code."""
 MU = 5000.0
+"""How strongly the μ-law compresses, as in the papers that score with it."""
 
 
 def unit_range(codes: ArrayLike) -> Float[Array, "..."]:

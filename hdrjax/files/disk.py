@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import sys
 import uuid
 from collections import deque
@@ -82,6 +83,8 @@ def drafting(path: PathLike) -> Iterator[BinaryIO]:
     try:
         with draft.open("xb") as file:
             _claim(file)
+            with suppress(OSError):  # a private file stays so; most targets do not exist yet
+                shutil.copymode(target, draft)
             yield file
             file.flush()
             os.fsync(file.fileno())

@@ -19,18 +19,21 @@ INDEX = 1
 """In the interoperability directory: the rules that the file follows."""
 _TYPES = dict(enumerate(["B", "c", "H", "I", "II", "b", "c", "h", "i", "ii", "f", "d", "I"], 1))
 """The layout, for `struct`, of one value of each of TIFF's types."""
-_LONG = 4
+_TEXT, _SHORT, _LONG = 2, 3, 4
+"""The numbers of three of those types."""
 _ENTRY_SIZE = 12
 
 
 class Entry(NamedTuple):
+    """Where a tag's entry lies in the block, the layout of its values, and where they lie."""
+
     at: int
     layout: str
     value: slice
 
 
 class Exif:
-    """A block's directories are named by where they start. 0 is one that is absent."""
+    """An EXIF block. A directory of tags is known by where it starts, or is 0 if it is absent."""
 
     def __init__(self, block: bytes) -> None:
         block = block.removeprefix(PREFIX).removeprefix(PREFIX)
@@ -90,9 +93,9 @@ class Exif:
         if entry and entry.value.stop:
             order = "<" if self._is_little else ">"
             if isinstance(value, bytes):
-                field = struct.pack(f"{order}HI4s", 2, 4, value)
+                field = struct.pack(f"{order}HI4s", _TEXT, 4, value)
             elif entry.layout == "H" and value < 2**16:
-                field = struct.pack(f"{order}HIH2x", 3, 1, value)
+                field = struct.pack(f"{order}HIH2x", _SHORT, 1, value)
             else:
                 field = struct.pack(f"{order}HII", _LONG, 1, value)
             self.block[entry.at + 2 : entry.at + _ENTRY_SIZE] = field

@@ -31,12 +31,15 @@ _CAMERA = {
 
 
 class Layer(NamedTuple):
+    """Channels whose names differ only after the last dot, where their role is, such as R."""
+
     name: str
     part: int
     channels: dict[str, str]
     """Their names, by their role."""
 
     def rank(self, part_name: str) -> tuple[int, bool, bool]:
+        """The lower it is, the likelier that this is the finished picture."""
         words = self.name.lower().split(".")
         if words[-1] in MAIN_LAYERS:
             place = MAIN_LAYERS.index(words[-1])
@@ -55,7 +58,7 @@ def _openexr() -> Any:
 
 
 def _layers(headers: list[dict[str, Any]]) -> list[Layer]:
-    """Those that hold colour or luminance."""
+    """The layers, in all parts, that hold colour or luminance."""
     layers: dict[tuple[str, int], dict[str, str]] = {}
     for index, header in enumerate(headers):
         for channel in header["channels"]:

@@ -43,7 +43,7 @@ _SIGNATURES: dict[Family, bytes] = {
 
 
 def recognise(path: Path) -> Family:
-    """Which reader a file needs, by its content. Pillow tells the other photo formats apart."""
+    """Which reader a file needs, by its content. Pillow tells the "other" formats apart."""
     with path.open("rb") as file:
         start = file.read(2048)
     if not start:

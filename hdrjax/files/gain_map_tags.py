@@ -31,7 +31,7 @@ _CONTAINER = "http://ns.google.com/photos/1.0/container/"
 
 
 class UnusableGainMap(InputError):
-    """The standards have a reader show the photo alone then."""
+    """A map's parameters cannot be used. The standards then have a reader show the photo alone."""
 
 
 def _checked(parameters: Parameters) -> Parameters:
@@ -71,7 +71,7 @@ def _numbers(xmp: Xmp, namespace: str, name: str, default: float) -> np.ndarray:
 
 
 def _from_xmp(xmp: Xmp) -> Parameters | None:
-    """Adobe's properties, which Ultra HDR shares. None as for `from_iso`."""
+    """From Adobe's properties, which Ultra HDR shares. None if the map leads down to a photo."""
     if "".join(xmp.values(ADOBE, "BaseRenditionIsHDR")).lower() == "true":
         return None
     low, high, gamma, below, above, capacity = (
@@ -115,7 +115,7 @@ def to_iso(parameters: Parameters, *, leads_down: bool = False) -> bytes:
 
 
 def to_xmp(parameters: Parameters) -> Xmp:
-    """For parameters that all channels share."""
+    """Ultra HDR's properties, for parameters that all channels share."""
     values = dict(zip(_XMP_DEFAULTS, (f"{x:.6f}" for x in _in_order(parameters)), strict=True))
     fixed = {"Version": "1.0", "HDRCapacityMin": 0, "BaseRenditionIsHDR": "False"}
     (xmp := Xmp()).add("hdrgm", ADOBE, {**fixed, **values})

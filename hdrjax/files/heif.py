@@ -19,6 +19,7 @@ from hdrjax.files.disk import decoding
 from hdrjax.files.heif_items import XMP_TYPE, Heif, HeifItem, assemble, parse
 from hdrjax.files.xmp import Xmp
 
+_OVER_8_BITS, _12_BITS = 0x40, 0x20
 _TURNS = (b"irot", b"imir")
 _ALPHA_NAMES = (b"urn:mpeg:mpegB:cicp:systems:auxiliary:alpha", b"urn:mpeg:hevc:2015:auxid:1")
 
@@ -29,6 +30,7 @@ def _inputs(heif: Heif, name: int) -> list[int]:
 
 
 def _parse(content: bytes) -> Heif:
+    """If the main item pairs a picture with a gain map, that picture takes its place."""
     heif = parse(content)
     if heif.items[heif.main].kind == b"tmap" and _inputs(heif, heif.main):
         return heif._replace(main=_inputs(heif, heif.main)[0])
@@ -41,9 +43,12 @@ def _property(heif: Heif, name: int, kind: bytes, start: bytes = b"") -> bytes:
     return next(filter(None, found), b"")
 
 
+def _is_alpha(item: HeifItem) -> bool:
+    return item.property(b"auxC")[4:].startswith(_ALPHA_NAMES)
+
+
 def _alphas(heif: Heif, name: int) -> list[int]:
-    found = heif.referring_to(name, b"auxl").items()
-    return [each for each, item in found if item.property(b"auxC")[4:].startswith(_ALPHA_NAMES)]
+    return [each for each, item in heif.referring_to(name, b"auxl").items() if _is_alpha(item)]
 
 
 def _alone(heif: Heif, name: int) -> bytes:
@@ -62,8 +67,7 @@ def _alone(heif: Heif, name: int) -> bytes:
         waiting += tiles
     # Alpha may be given tile by tile.
     for tile_name, tile in heif.items.items():
-        is_alpha = tile.property(b"auxC")[4:].startswith(_ALPHA_NAMES)
-        if is_alpha and items.keys() & set(tile.references.get(b"auxl", ())):
+        if _is_alpha(tile) and items.keys() & set(tile.references.get(b"auxl", ())):
             items.setdefault(tile_name, tile)
     brand = b"avif" if is_avif else b"heic"
     return assemble(Heif(brand + bytes(4) + brand + b"mif1miaf", name, items))
@@ -82,13 +86,15 @@ def _cropped(samples: Codes, aperture: bytes) -> Codes:
 
 
 def _decode_avif(content: bytes, settings: bytes) -> tuple[Codes, int]:
-    is_deep, has_12_bits = settings[2] & 0x40, settings[2] & 0x20
-    if not is_deep:
+    """The samples and their bits. `settings` is the `av1C` property, whose third byte has flags."""
+    if not settings[2] & _OVER_8_BITS:
         return bitmaps.samples_of(bitmaps.opened(content)), 8
     import imagecodecs  # Pillow cuts it to 8 bits
 
     with decoding():
-        return imagecodecs.avif_decode(content, numthreads=cores()), 12 if has_12_bits else 10
+        return imagecodecs.avif_decode(content, numthreads=cores()), 12 if settings[
+            2
+        ] & _12_BITS else 10
 
 
 def _decode_heic(content: bytes) -> tuple[Codes, int]:
@@ -150,7 +156,7 @@ def read_metadata(content: bytes) -> Metadata:
 
 
 def read(content: bytes) -> Image:
-    """The container says how the image is turned. EXIF only repeats that."""
+    """The main image, turned as the container says. EXIF only repeats that, and so is ignored."""
     heif = _parse(content)
     (colours, alpha, bits), item = _decode(heif, heif.main), heif.items[heif.main]
     coded, profile = _colour_tags(heif, heif.main)

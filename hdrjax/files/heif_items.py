@@ -1,6 +1,9 @@
 """The items of an AVIF or HEIC file (ISO 23008-12), taken apart and put together again.
 
 The codecs decode only a file's main image, and write few of its tags.
+
+A file is a tree of boxes. In `meta`, `iinf` lists the items, `iloc` places their data, `iprp` holds
+their properties, `iref` links them, and `pitm` names the main one. An item's name is a number.
 """
 
 import dataclasses

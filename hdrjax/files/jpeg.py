@@ -27,6 +27,7 @@ STRIP = 2**20
 MOST_IMAGES = 16
 """Phones add up to about six after the photo: depth, mattes and the gain map."""
 _CREDENTIALS = (0xEB, b"JP")
+"""A C2PA signature, which no longer holds once the file has changed."""
 _REWRITTEN = (parts.EXIF, parts.XMP, parts.EXTENDED_XMP, parts.ISO_GAIN_MAP, parts.INDEX)
 _LOCATED = re.compile(rb"GPS(Lat|[59])|8BIM\x04[\x22\x24]")
 """A position in a maker's own segment, or Photoshop's copy of the EXIF or the XMP."""
@@ -57,7 +58,7 @@ def read(content: bytes) -> Image:
 
 
 def _find_gain_map(content: bytes, photo: Jpeg) -> Jpeg | None:
-    """By its own tags. Editors often leave the index of images with stale offsets."""
+    """Find it by its own tags, since editors often leave the index of images with stale offsets."""
     names = (gain_map_tags.ADOBE.encode(), gain_map_tags.APPLE_NAME, parts.ISO_GAIN_MAP[1])
     starts = re.compile(parts.START + rb"\xff[\xdb\xe0-\xef\xfe]").finditer(content, photo.end)
     for start in islice(starts, MOST_IMAGES):
@@ -121,12 +122,15 @@ def encode(photo: Image, *, keep_location: bool) -> bytes:
 
 
 def original_of(photo: Image, told: Metadata) -> Jpeg | None:
-    """The JPEG that a photo was read from, if under the metadata `told` that still shows it."""
+    """The JPEG that a photo was read from, if it still shows that under the metadata `told`."""
     jpeg = parts.parse(photo.metadata.jpeg)
-    stored = as_stored(photo.pixels, metadata.orientation_of(told))
-    if not np.array_equal(_decode(jpeg), stored):
+    samples = _decode(jpeg)
+    shown = metadata.tagged_image(samples, None, told, profile=jpeg.profile())
+    is_converted = not np.may_share_memory(shown.pixels, samples)  # as CMYK is
+    pairs = zip((shown.pixels, *shown.encoding), (photo.pixels, *photo.encoding), strict=True)
+    if is_converted or not all(np.array_equal(*pair) for pair in pairs):
         return None
-    if stored.ndim == 2:
+    if samples.ndim == 2:
         return parts.in_colour(jpeg) if is_named(photo.transfer, "srgb") else None
     return jpeg
 
@@ -145,7 +149,7 @@ def with_gain_map(
 
     if first := original:
         exif = metadata.exif_for(photo, keep_location=keep_location, is_untouched=True)
-        # Browsers know Adobe RGB only by a profile. A signature would no longer hold.
+        # Browsers know Adobe RGB only by a profile.
         needs_profile = not first.profile() and photo.primaries == primaries.ADOBE_RGB
         added = parts.describing(exif, xmp, profiles.adobe_rgb_profile() if needs_profile else b"")
         kept = [each for each in first.segments if not each.is_a(*_REWRITTEN, _CREDENTIALS)]

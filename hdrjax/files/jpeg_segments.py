@@ -168,6 +168,8 @@ def with_second_image(first: Jpeg, segments: list[Segment], second: bytes) -> by
     index_at = len(START) + sum(4 + len(each.body) for each in before) + 4 + len(INDEX[1])
 
     def index(size: int) -> Segment:
+        # A TIFF directory of the version, the count of images, and where their list lies. Each
+        # image there has its kind, its size and its offset.
         fields = struct.pack(
             ">HHI4sHHIIHHII", 0xB000, 7, 4, b"0100", 0xB001, 4, 1, 2, 0xB002, 7, 32, 50
         )

@@ -24,6 +24,7 @@ _LEFT_BEHIND = re.compile(
 
 
 def orientation_of(metadata: Metadata) -> int:
+    """How the stored pixels are turned, from 1 to 8: by EXIF, or else by XMP."""
     exif = Exif(metadata.exif)
     if stated := exif.pointer(exif.main, tags.ORIENTATION):
         return stated
@@ -33,6 +34,7 @@ def orientation_of(metadata: Metadata) -> int:
 
 
 def read_metadata(block: bytes, packets: tuple[bytes, ...], jpeg: bytes = b"") -> Metadata:
+    """The record of an EXIF block and XMP packets. A shutter speed is in APEX's stops."""
     exif = Exif(block)
     time, f_number, iso, shutter_speed = (
         exif.number(exif.details, tag) or exif.number(exif.main, tag)
@@ -54,7 +56,7 @@ def is_adobe_rgb(metadata: Metadata) -> bool:
 
 
 def projection_of(metadata: Metadata) -> Literal["equirectangular"] | None:
-    """By Google's photo sphere properties. A part of a sphere does not count."""
+    """What Google's photo sphere properties say. A part of a sphere does not count."""
     xmp = Xmp(packet for packet in metadata.xmp[:1] if names.PANORAMA.encode() in packet)
     kind, is_whole = xmp.values(names.PANORAMA, "ProjectionType"), True
     for side in ("Width", "Height"):
@@ -149,7 +151,7 @@ def exif_for(image: Image, *, keep_location: bool, is_untouched: bool = False) -
 
 
 def xmp_for(image: Image, *, keep_location: bool, is_untouched: bool = False) -> Xmp:
-    """As `exif_for`."""
+    """An image's XMP, true of a file that holds its pixels upright, or else `is_untouched`."""
     xmp, (height, width) = Xmp(image.metadata.xmp), image.pixels.shape[:2]
     xmp.remove(lambda namespace, name: _LEFT_BEHIND.search(f"{namespace} {name}"))
     if not keep_location:

@@ -51,7 +51,10 @@ def _with_gain_map(image: Image, path: Path, family: Family) -> Image:
 
 
 def _repaired(image: Image) -> Image:
-    """A negative channel is sound if it stands for a vivid colour that Rec.2020 holds."""
+    """Replace NaN, infinite and negative values, and count their pixels.
+
+    A negative channel is sound if it stands for a vivid colour that Rec.2020 holds.
+    """
     pixels = np.require(image.pixels, np.float32, ["C", "W"])
     lowest, highest = extremes(pixels)
     if lowest >= 0 and highest < np.inf:
@@ -76,7 +79,7 @@ def _read(path: PathLike, layer: str | None, *, as_displayed: bool) -> Image:
     image = _with_gain_map(_decode(file, family, layer, as_displayed=as_displayed), file, family)
     are_counts = family == "tiff" and image.pixels.itemsize > 1
     if image.is_photo and is_named(image.transfer, "linear") and not are_counts:
-        image = image.replace(transfer=power_law(1))
+        image = image.replace(transfer=power_law(1))  # so its largest code is 1, not a count
     if image.pixels.dtype.kind != "f":
         return image.replace(pixels=np.require(image.pixels, requirements=["C", "W"]))
     image = _repaired(image)
@@ -107,7 +110,7 @@ def read_image(path: PathLike, *, layer: str | None = None) -> Image:
 
 
 def _checked_hdr(image: Image, path: PathLike) -> Image:
-    """An image of more than 8 bits in a TIFF may be either kind."""
+    """Refuse an ordinary photo. An image of more than 8 bits in a TIFF may be either kind."""
     family = recognise(Path(path))
     if image.is_hdr or (image.pixels.itemsize > 1 and family == "tiff"):
         return image

@@ -28,7 +28,7 @@ def _number(cell: str) -> float | None:
 
 
 def _counts_codes(column: Float[np.ndarray, " 256"]) -> bool:
-    """From 0 to 255, from 1 to 256, or from 0 to 1."""
+    """Whether a column only counts: from 0 to 255, from 1 to 256, or from 0 to 1."""
     codes = np.arange(256)
     return any(np.allclose(column, each, 0, 1e-3) for each in (codes, codes + 1, codes / 255))
 

@@ -60,7 +60,7 @@ def _as_shown(image: Image, space: Chromaticities, headroom: float | None) -> Sh
         if base and look is not None:
             light = rendition.with_look(light, look_up(look, base.pixels[part]))
         if lowest < 0 or space != image.primaries:
-            light = np.maximum(gamut.convert(light, image.primaries, space), 0)
+            light = gamut.convert(light, image.primaries, space).clip(0, np.inf)
         if image.alpha is not None:
             light = light * beside(image.alpha[part] > 0, light)
         return light if scale == 1 else light * np.float32(scale)

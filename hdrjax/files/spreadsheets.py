@@ -49,7 +49,7 @@ def split_rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def read_saved_text(path: Path) -> str:
-    """By its byte order mark, else as UTF-8 if it is valid, else as Excel saves it on Windows."""
+    """A file's text: by its byte order mark, else as UTF-8, else as Excel saves it on Windows."""
     return UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
 
 

@@ -8,7 +8,8 @@ from typing import Any, BinaryIO
 import numpy as np
 import PIL.Image
 import tifffile
-from tifffile import EXTRASAMPLE, PHOTOMETRIC
+from PIL.ExifTags import Base
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from hdrjax.colour import encodings, primaries
 from hdrjax.colour.encodings import Encoding
@@ -17,11 +18,18 @@ from hdrjax.colour.on_host import Samples, with_depth
 from hdrjax.core.errors import InputError
 from hdrjax.files import formats, metadata
 from hdrjax.files.disk import decoding
-from hdrjax.files.exif import EMBEDDED_XMP, ORIENTATION
+from hdrjax.files.exif import EMBEDDED_XMP
 
 SUFFIXES = (".tif", ".tiff")
-_DESCRIPTIVE_TAGS = {270, 271, 272, 282, 283, 296, 305, 306, 315, 316, 18246, 33432, 34665, 34853}
-_DESCRIPTIVE_TAGS |= {*range(40091, 40096)}
+_DESCRIPTIVE_TAGS = {
+    Base[name]
+    for names in (
+        "Make Model Software HostComputer DateTime Orientation ExifOffset GPSInfo",
+        "ImageDescription Artist Copyright Rating XResolution YResolution ResolutionUnit",
+        "XPTitle XPComment XPAuthor XPKeywords XPSubject",
+    )
+    for name in names.split()
+}
 """The first directory's tags that do not describe how pixels are stored."""
 _CHANNELS = {
     PHOTOMETRIC.MINISWHITE: 1,
@@ -49,7 +57,7 @@ def read_exif(path: Path) -> bytes:
     exif, block = PIL.Image.Exif(), b""
     with path.open("rb") as file, suppress(InputError), decoding():  # faulty EXIF is left out
         exif.load_from_fp(file)
-        for tag in exif.keys() - _DESCRIPTIVE_TAGS - {ORIENTATION}:
+        for tag in exif.keys() - _DESCRIPTIVE_TAGS:
             del exif[tag]
         block = exif.tobytes() if exif else b""
     return block
@@ -62,13 +70,15 @@ def _samples(path: Path, file: Any, page: Any) -> Samples:
         end = int(np.max(np.add(page.dataoffsets, page.databytecounts)))
         channels = int(page.samplesperpixel) * int(page.imagedepth)
     formats.check_size(*size)
-    formats.check_size(size[0], size[1] * max(channels // 4, 1))
+    formats.check_size(size[0], size[1] * max(channels // 4, 1))  # many channels count as pixels
     if end > file.filehandle.size:  # tifffile fills missing strips with black
         raise InputError("is cut short")
     if "DNGVersion" in page.tags or (page.subifds and page.is_reduced):
         raise InputError("is a camera's raw file; develop it first")
     kind = page.photometric
-    if kind not in _CHANNELS or (kind == PHOTOMETRIC.YCBCR and page.compression != 7):
+    if kind not in _CHANNELS or (
+        kind == PHOTOMETRIC.YCBCR and page.compression != COMPRESSION.JPEG
+    ):
         raise InputError(f"holds {getattr(kind, 'name', 'unknown')} samples, not RGB or grey")
     with decoding():
         if kind in _LOGARITHMIC:

@@ -227,6 +227,13 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="has no such modes")
+def test_a_private_file_that_is_replaced_stays_private(tmp_path):
+    (path := tmp_path / "a.png").touch(0o600)
+    hdrjax.write_photo(path, PHOTO)
+    assert path.stat().st_mode & 0o777 == 0o600
+
+
 def test_writers_refuse_what_they_cannot_store(tmp_path):
     for write, name, image, cause in [
         (hdrjax.write_hdr, "a.png", SCENE, "must end in"),

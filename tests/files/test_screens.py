@@ -133,6 +133,10 @@ def test_a_jpegs_picture_is_not_compressed_again(tmp_path, orientation):
     np.testing.assert_array_equal(hdrjax.read_photo(out), hdrjax.read_photo(source))
     assert np.quantile(error_in_stops(hdrjax.read_hdr(out), result.pixels), 0.99) < 0.1
 
+    retagged = result.base.replace(primaries=primaries.DISPLAY_P3)
+    hdrjax.write_hdr(out, retagged)
+    assert hdrjax.read_image(out).primaries == primaries.DISPLAY_P3
+
     result.base.pixels[:20] = 0  # the file no longer shows what the user has
     hdrjax.write_hdr(out, result)
     assert hdrjax.read_photo(out)[:10].max() < 5
