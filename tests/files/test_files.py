@@ -240,7 +240,7 @@ def test_writers_refuse_what_they_cannot_store(tmp_path):
         (hdrjax.write_hdr, "a.exr", SCENE * np.nan, "NaN"),
         (hdrjax.write_hdr, "a.exr", SCENE[None], "one grey or RGB"),
         (hdrjax.write_hdr, "a.exr", PHOTO, "8-bit photo"),
-        (hdrjax.write_photo, "a.png", SCENE, "tone mapping"),
+        (hdrjax.write_photo, "a.png", SCENE, "tone map"),
     ]:
         with pytest.raises(hdrjax.InputError, match=cause):
             write(tmp_path / name, image)
