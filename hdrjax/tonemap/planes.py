@@ -4,6 +4,7 @@ In such a clip each block of four pixels has one colour, so the operator is appl
 mean. Each pixel's luma then differs from that of the mean as it would if the block were grey.
 """
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -15,7 +16,7 @@ from jaxtyping import Array
 
 from hdrjax.colour.bt2100 import REFERENCE_WHITE
 from hdrjax.colour.image import scale_to_use
-from hdrjax.colour.primaries import mix
+from hdrjax.colour.primaries import LUMINANCE_WEIGHTS, mix
 from hdrjax.colour.video_signals import (
     BT709_MATRIX,
     NARROW_BLACK,
@@ -58,17 +59,17 @@ def _thumbnail(samples: Array, coding: Coding) -> Thumbnail:
     return motion.describe(green, black=BLACK)
 
 
-@partial(programs.jit, static_argnames="coding")
-def _light(codes: list[Array], coding: Coding) -> Pixels:
-    return jnp.stack(light_of([plane.astype(jnp.float32) for plane in codes], coding), -1)
+@partial(programs.jit, static_argnames=("coding", "most"))
+def _sampled_light(planes: Planes, coding: Coding, most: int | None) -> Pixels:
+    """The light of an even grid of about `most` pixels, or with None, the luminance of all."""
+    step = 1 if most is None else math.ceil(math.sqrt(planes.luma.size / most))
 
+    def light(codes: list[Array]) -> Pixels:
+        rgb = light_of([plane.astype(jnp.float32) for plane in codes], coding)
+        return jnp.stack(rgb if most else mix([LUMINANCE_WEIGHTS], rgb), -1)
 
-def _sampled_light(planes: Planes, coding: Coding, most: int) -> np.ndarray:
-    """The light of an even grid of about `most` pixels."""
-    step = int(np.ceil(np.sqrt(planes.luma.size / most)))
-    rows, columns = (np.arange(0, side, step) // 2 for side in planes.luma.shape)
-    chroma = [plane[rows].take(columns, 1) for plane in planes[1:]]
-    return np.asarray(_light([planes.luma[::step, ::step], *chroma], coding))
+    whole = [planes.luma, *(plane.repeat(2, 0).repeat(2, 1) for plane in planes[1:])]
+    return band_by_band(light, [plane[::step, ::step] for plane in whole])
 
 
 def _shown_codes(codes: list[Plane], coding: Coding, decision: Decision) -> list[Plane]:
@@ -114,8 +115,8 @@ def tone_map_planes(
         return _thumbnail(motion.cell_samples(planes.luma, CELL_SAMPLES), coding)
 
     def decide(planes: Planes) -> Decision:
-        light = _sampled_light(planes, coding, planes.luma.size if needs_neighbours else DECIDED_ON)
-        return mapping.decide(light, operator, scale=scale, **options)
+        light = _sampled_light(planes, coding, None if needs_neighbours else DECIDED_ON)
+        return mapping.decide(np.asarray(light), operator, scale=scale, **options)
 
     def mapped(decided: tuple[Step[Planes], Decision]) -> Planes:
         step, decision = decided

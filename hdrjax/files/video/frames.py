@@ -73,8 +73,8 @@ def progressive(frames: Iterable[av.VideoFrame]) -> Iterator[av.VideoFrame]:
     A broadcast may change its size, or whether it is interlaced, from one programme to the next.
     """
     for _, run in groupby(frames, lambda x: (x.width, x.height, x.format.name)):
-        for frame in run:
-            yield from _deinterlaced(frame, run) if frame.interlaced_frame else [frame]
+        for frame in (rest := iter(run)):
+            yield from _deinterlaced(frame, rest) if frame.interlaced_frame else [frame]
 
 
 def arrays_of(frame: av.VideoFrame) -> list[np.ndarray]:
