@@ -10,6 +10,7 @@ from hdrjax.core.errors import InputError
 
 VIDEO_FORMATS = ("mp4", "mov", "mkv", "webm")
 USUAL_RATE, HIGHEST_RATE = 24, 1000
+"""In frames a second: that of film, and the most that Matroska's milliseconds can tell apart."""
 _FOR_VIDEO_FILES = ("codec", "crf", "speed", "hlg")
 
 
@@ -27,6 +28,7 @@ def _rate(text: str) -> Fraction:
 
 
 def add_arguments(parser: argparse.ArgumentParser, *, is_hdr: bool) -> None:
+    """Add the options for clips to a command, whose output `is_hdr` or is not."""
     group = parser.add_argument_group("clips")
     group.add_argument(
         "--sequence", action="store_true", help="take a folder of numbered frames as one clip"
@@ -92,4 +94,5 @@ def plan(options: argparse.Namespace) -> batch.Plan:
 
 
 def makes_frames(work: batch.Plan) -> bool:
+    """Whether the result of `plan` is a folder of frames."""
     return not work.jobs[0].targets

@@ -16,11 +16,11 @@ from hdrjax.core.shapes import as_array
 
 F = TypeVar("F")
 CHANGE, MUCH = 0.2, 0.4
-"""A frame may be a cut only if more than this share of its lit cells change by so many stops."""
+"""Only a frame that changes by the first, in stops, over the second share of it may be a cut."""
 ALIKE = 0.5
 """The least correlation of two textures of one shot, as they are or once one has been moved."""
 JUMP, NEARLY_ALL = 2.0, 0.8
-"""The same view is another shot too, if this share of it jumps by so many stops and stays there."""
+"""The same view is another shot too, if it jumps by so many stops over this share, and stays."""
 LONGEST_FLASH = 6
 """A picture that comes back within so many frames was only interrupted."""
 FADING, STILL_FADING = 0.2, 0.02
@@ -30,6 +30,8 @@ FARTHEST_AHEAD = 32
 
 
 class Seen(NamedTuple, Generic[F]):
+    """A frame of any kind, with its thumbnail on the host."""
+
     frame: F
     thumbnail: Thumbnail
 
@@ -77,6 +79,7 @@ def _are_alike(*textures: Any) -> bool:
 
 
 def _continues(old: Thumbnail, new: Thumbnail, *, is_fading: bool = False) -> bool:
+    """Whether two frames are of one shot."""
     if _share_changed(old, new, CHANGE) < MUCH:
         return True
     if not is_fading and _share_changed(old, new, JUMP) > NEARLY_ALL:
@@ -92,23 +95,26 @@ class _Window(Generic[F]):
         self.held: deque[Seen[F]] = deque()
 
     def reaches(self, ahead: int) -> bool:
+        """Whether the stream has a frame so far ahead. If it has, that frame is now held."""
         self.held.extend(islice(self._rest, max(ahead + 1 - len(self.held), 0)))
         return ahead < len(self.held)
 
     def rises_to(self, ahead: int, stops: float) -> bool:
+        """Whether that frame shows the one before it again, but brighter by more than `stops`."""
         if not self.reaches(ahead):
             return False
         old, new = (self.held[at].thumbnail for at in (ahead - 1, ahead))
         return bool(new.level - old.level > stops) and _continues(old, new, is_fading=True)
 
     def length_of_fade_in(self) -> int:
-        """A lamp or a flash rises for one frame only."""
+        """How many frames on the rise ends, or 0. A lamp or a flash rises for one frame only."""
         if not (self.rises_to(1, FADING) and self.rises_to(2, FADING / 2)):
             return 0
         ends = (n for n in range(2, FARTHEST_AHEAD) if not self.rises_to(n + 1, STILL_FADING))
         return next(ends, FARTHEST_AHEAD)
 
     def returns_to(self, picture: Thumbnail) -> bool:
+        """Whether a picture comes back so soon that the present frame is only a flash."""
         later = range(1, LONGEST_FLASH + 1)
         return any(self.reaches(n) and _continues(picture, self.held[n].thumbnail) for n in later)
 
@@ -117,14 +123,15 @@ def follow(frames: Iterable[F], thumbnail_of: Callable[[F], Thumbnail]) -> Itera
     """A step for each frame."""
     window = _Window(Seen(frame, jax.device_get(thumbnail_of(frame))) for frame in frames)
     last: Thumbnail | None = None  # of the latest frame that was not passing
-    trend, fade_in, was_black = 0.0, 0, False
+    trend = 0.0  # the stops by which that frame's level rose
+    fade_in, was_black = 0, False  # the first counts the frames to the end of a fade from black
     while window.reaches(0):
         seen, opening = window.held[0], None
         now, is_black = seen.thumbnail, not seen.thumbnail.is_lit.any()
         is_passing = is_black
         if fade_in:
             if fade_in == FARTHEST_AHEAD and window.rises_to(fade_in, STILL_FADING):
-                opening = window.held[fade_in]
+                opening = window.held[fade_in]  # the fade is longer than could be seen
             else:
                 fade_in -= 1
         elif last is None:

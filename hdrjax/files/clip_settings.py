@@ -28,6 +28,7 @@ UNMEASURED = (0xA7C5, 0x9E3B)
 _LEVELS_FOLLOW = {"hevc": b"\x90\x04", "av1": b"\x06\x01"}
 """The type and the size of HEVC's message; the size and the type of AV1's."""
 BLOCK = 2**22
+"""The bytes of a finished file that are searched at once."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,7 @@ class Settings:
         return 2 ** min(np.log2(most), np.log2(REFERENCE_WHITE) + self.headroom)
 
     def encoder_options(self) -> dict[str, str]:
+        """FFmpeg's options for the encoder."""
         is_av1 = self.codec == "av1"
         crf = max(self.crf or USUAL_CRF[self.codec], is_av1 * LOWEST_AV1_CRF)
         options = {"crf": crf, "preset": PRESETS[self.speed][is_av1]}
@@ -99,11 +101,13 @@ def state_light_levels(path: Path, codec: str, brightest: float, brightest_mean:
     """Put a finished file's MaxCLL and MaxFALL in. Encoders want them before the first frame, and
     to measure them first would take a second pass over the clip.
     """
-    # HEVC escapes two zero bytes in a row, which would make the message longer.
+    # HEVC escapes two zero bytes in a row, which would make the message longer. So neither level
+    # may be 0, and the first may not end in a zero byte.
     most, mean = (max(round(level), 1) for level in (brightest, brightest_mean))
+    most += most % 256 == 0
     old, new = (
         _LEVELS_FOLLOW[codec] + struct.pack(">HH", *levels) + b"\x80"
-        for levels in (UNMEASURED, (most + (most % 256 == 0), mean))
+        for levels in (UNMEASURED, (most, mean))
     )
     with path.open("r+b") as file:
         for start in range(0, path.stat().st_size, BLOCK):

@@ -37,6 +37,8 @@ DIMMED = -6
 
 
 class Lamps(NamedTuple):
+    """A few distant lights that stand for a panorama."""
+
     direction: Directions
     light: Float[Array, "lamps 3"]
     width: Float[Array, " lamps"]
@@ -44,6 +46,7 @@ class Lamps(NamedTuple):
 
 
 def _lamps(light: Map) -> Lamps:
+    """One for each cell, at the centre of the cell's light."""
     grey = luminance(light)[..., None] + 1e-12
     cells = sphere.shrink(
         jnp.dstack([light, grey, grey * sphere.directions(HEIGHT, WIDTH)]), *LAMPS
@@ -65,6 +68,7 @@ def _shade(point: Float[Array, " 3"], normal: Directions, lamps: Lamps) -> Float
 
 
 def _reflection(light: Map, towards: Directions) -> Map:
+    """What a slightly rough mirror shows in each direction."""
     latitude, longitude = sphere.angles(towards)
     places = [
         (0.5 - latitude / np.pi) * HEIGHT + 0.5,
@@ -111,6 +115,10 @@ def lighting_sheet(photo: ArrayLike | Image, hdr: ArrayLike | Image) -> Picture:
     """A 360° photo above its reconstruction, each beside a matt and a glossy ball that it lights.
 
     Both rows have one exposure, and the scene is turned so that the shadows fall to the left.
+
+    Example:
+        >>> photo = hdrjax.read_image("field.jpg")  # doctest: +SKIP
+        >>> sheet = hdrjax.lighting_sheet(photo, hdrjax.reconstruct(photo))  # doctest: +SKIP
     """
     images = {"photo": as_photo(photo), "hdrjax": one_image(hdr, "linear")}
     lights = {name: _small_light(image) for name, image in images.items()}

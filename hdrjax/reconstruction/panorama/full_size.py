@@ -116,7 +116,8 @@ class LightDecision(Decision):
     def apply(self, tile: Photo, place: Place) -> Linear:
         # Most tiles have neither the sun nor a clipped sample, and so take a third of the time.
         sun_row = (0.5 - self.sun_place[0] / np.pi) * place.height - place.top
-        reach = self.sun_radius / np.pi * place.height + 2 + 4 * place.height / place.width
+        soft_edge = 2 + 4 * place.height / place.width  # in rows, however the pixels are shaped
+        reach = self.sun_radius / np.pi * place.height + soft_edge
         has_sun = abs(sun_row - len(tile) / 2) < len(tile) / 2 + reach
         is_lit = has_sun | (255 * unit_range(tile.max()) > CLIPPED_CODES[0])
         place = loop_start(place, tile)  # under `vmap`, all that a branch reads must vary alike
@@ -126,6 +127,7 @@ class LightDecision(Decision):
         return light.reshape(tile.shape)
 
     def _lit(self, tile: Photo, place: Place) -> Float[Array, "height samples"]:
+        """The light of a tile that has clipped samples or the sun."""
         # Channels are folded into the rows, which lets a CPU vectorise.
         samples = tile.reshape(len(tile), -1)
         glow, lamps = (_enlarge(g, self.turn, tile.shape, place) for g in (self.glow, self.lamps))
