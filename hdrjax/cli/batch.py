@@ -215,7 +215,7 @@ def execute(
             return "done" if report else "kept"
         return "failed"
 
-    workers = min(2 * cores(), MOST_THREADS)  # some wait for the disk
+    workers = min(cores() + 1, MOST_THREADS)  # one may be waiting for the disk
     outcomes = map(attempt, jobs) if one_by_one else over_devices(attempt, jobs, workers)
     hidden = None if len(jobs) > 1 and not one_by_one else True
     counts = Counter(tqdm(outcomes, total=len(jobs), unit="image", disable=hidden))

@@ -130,6 +130,7 @@ def _run_on_clips(options: argparse.Namespace) -> int:
     from hdrjax import api
     from hdrjax.cli import clip_jobs
     from hdrjax.files import formats, hdr
+    from hdrjax.files.clips import Clip
 
     work = clips.plan(options)
     clips.refuse_options(options, ["preview"], "photos")
@@ -141,7 +142,7 @@ def _run_on_clips(options: argparse.Namespace) -> int:
         clips.refuse_options(options, ["sun"], "photos and folders of frames")
     method, fingerprint = _method(options)
 
-    def convert(clip: clip_jobs.Clip) -> Any:
+    def convert(clip: Clip) -> Any:
         # No screen can show a sun's light, and its disc would only be a dot in the glow.
         sun = 0 if clip.is_panorama and not clips.makes_frames(work) else options.sun
         panorama = panoramas.CHOICES[options.panorama]
