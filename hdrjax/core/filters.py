@@ -125,9 +125,4 @@ def stretch_rows(values: Array, start: int | Array, count: int, spacing: float |
 
 def shrink(plane: Float[Array, "height width"], factor: int) -> Float[Array, "rows columns"]:
     """`block_mean` at any size: the last row and column repeat to fill their blocks."""
-    for axis, size in enumerate(plane.shape):  # rows first, where a CPU adds many values at once
-        plane = jnp.pad(plane, [(0, -size % factor * (a == axis)) for a in range(2)], "edge")
-        plane = plane.reshape(*plane.shape[:axis], -1, factor, *plane.shape[axis + 1 :]).sum(
-            axis + 1
-        )
-    return plane / factor**2
+    return block_mean(jnp.pad(plane, [(0, -size % factor) for size in plane.shape], "edge"), factor)

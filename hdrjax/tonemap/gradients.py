@@ -41,11 +41,11 @@ MASKING = 0.537756
 TOP_SIDE = 32
 """A level with no longer side is solved exactly, together with all above it."""
 TOLERANCE, ANCHOR = 1e-4, 1e-5
-"""Of that solve: its residual, and a pull towards 0 that fixes the mean, which is free."""
+"""That solve's residual, and a pull towards 0 that fixes the mean, which no contrast does."""
 STEP_SIZES = np.float32(8 / (9 - 7 * np.cos(np.pi * (np.arange(5) + 0.5) / 5)))
-"""Of Jacobi's iteration on one level: Chebyshev's five, for eigenvalues from 0.25 to 2."""
+"""Jacobi's five steps on a level. Chebyshev's sizes damp all eigenvalues from 0.25 to 2 alike."""
 FIRMNESS = 0.65
-"""The share of a mean's error that each step corrects. With less than 1, a level has some say."""
+"""The share of a mean's error that each step corrects. It came nearest to the exact solution."""
 OUTSIDE = 1e-6
 """Added to divisors that are 0 beyond the image."""
 Table = Float[Array, " roots"]
@@ -70,6 +70,7 @@ def _scaled_contrasts(factor: float) -> Table:
 
 
 def _demand(contrast: Array, table: Table) -> Demand:
+    """What a level asks for itself: its contrasts, scaled."""
     size = settle(interpolate(table, jnp.sqrt(abs(contrast) + LEAST_CONTRAST) / ROOTS[1]))
     weight = jnp.exp(-MASKING * jnp.log(jnp.maximum(size, FAINT)))
     return Demand(weight, weight * jnp.sign(contrast) * size)
@@ -120,6 +121,7 @@ def _one_level_down(links: list[Plane], loads: Plane, above: Halved, *, place: P
 @programs.jit
 def _top(logs: Plane, from_below: list[Demand], table: Table, pyramid: SmallPyramid) -> Plane:
     own = _demand(pyramid.contrasts(logs), table)
+    # The first two kinds of contrast are this level's own.
     weight, pull = (
         (pyramid.areas[:, None, None] * whole).at[:2].add(jnp.stack(first))
         for whole, *first in zip(own, *from_below, strict=True)

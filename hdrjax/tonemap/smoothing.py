@@ -24,16 +24,17 @@ from hdrjax.tonemap.solvers import Field, smooth_down_columns, solve
 Spot = tuple[int, int]
 """Rows and columns from a cell's first pixel, or a step between two pixels."""
 Values = dict[Spot, Plane]
-"""By the pixel of the cell."""
+"""A plane for each of some pixels of the cell."""
 Solver = Callable[[Values], Values]
+"""From the loads on a network's pixels to their values."""
 
 CELL = ((0, 0), (0, 1), (1, 0), (1, 1))
 STRAIGHT, DIAGONAL = ((0, 1), (1, 0), (0, -1), (-1, 0)), ((1, 1), (1, -1), (-1, -1), (-1, 1))
 """Steps to the neighbours, in order round a pixel."""
 MOST_HALVINGS, COARSE_PIXELS, COARSE_TOLERANCE = 3, 2**14, 0.1
-"""What is left after so many, or is so small, is solved by plain iteration: it compiles sooner."""
+"""After so many halvings, or at so few pixels, plain iteration takes over: it compiles sooner."""
 TOLERANCE = 7e-3
-"""It leaves `lischinski` over 65 dB from the exact solution."""
+"""The residual at which to stop. `lischinski` is then within 65 dB of the exact solution."""
 UNLINKED = 1e-30
 """Added to a divisor that is 0 beyond the image."""
 
@@ -56,11 +57,14 @@ def _at(values: Values, spot: Spot) -> Plane:
 
 
 class Network(NamedTuple):
+    """How strongly each pixel is tied to its target, and linked to its neighbours."""
+
     ties: Values
     links: dict[Spot, Values]
-    """By their step, which leads down or right."""
+    """By the step to the neighbour. Each link is kept once, at its upper or left end."""
 
     def link(self, spot: Spot, step: Spot) -> Plane:
+        """The link from a pixel in any direction."""
         if step in self.links:
             return _at(self.links[step], spot)
         return self.link(_plus(spot, step), (-step[0], -step[1]))
@@ -70,6 +74,7 @@ class Network(NamedTuple):
         return [*self.links, *((-down, -right) for down, right in self.links)]
 
     def stiffness(self, spot: Spot) -> Plane:
+        """The diagonal of the system's matrix: a pixel's tie plus all its links."""
         return _total([self.ties[spot], *(self.link(spot, step) for step in self.steps)])
 
     def pull(self, values: Values, spot: Spot) -> Plane:
@@ -129,7 +134,7 @@ def _eliminated(
 
 
 def _folded(network: Network, short: tuple[Spot, ...]) -> Network:
-    """Each long link goes to the two paths of short ones beside it, by their strengths."""
+    """Keep only the `short` links. Each long one is shared out to the two paths beside it."""
     turns = list(zip(short, (*short[1:], short[0]), strict=True))
 
     def path(spot: Spot, first: Spot, second: Spot) -> Plane:

@@ -19,13 +19,13 @@ from hdrjax.tonemap.solvers import differences
 from hdrjax.tonemap.staging import Source, is_sample, repaired, with_padding
 
 ZONES = 72
-"""Stops between the darkest and the brightest light."""
+"""Each is one stop wide. So many span the range of light that operators see."""
 FIDELITY = 0.07
 """How strongly each pixel is held to its zone's exposure."""
 
 
 def _zone(light: Array, darkest: Scalar) -> Array:
-    """From 1, or 0 below the first."""
+    """Zones count from 1. What lies below the first is in zone 0, whose gain is 1."""
     stops = jnp.log2(light / (darkest + EPSILON))
     return jnp.floor(stops).astype(int).clip(-1, ZONES - 2) + 1
 
@@ -46,6 +46,7 @@ def _zone_targets(
 def _spread(
     light: Plane, darkest: Scalar, targets: Array, level: Scalar, smoothness: float, *, place: Place
 ) -> Plane:
+    """Each pixel's exposure in stops. It is solved for as a difference from `level`."""
     (y, height), (x, width) = place.along(light.shape)
     down, across = (smoothness / (abs(d) + EPSILON) for d in differences(jnp.log2(light + EPSILON)))
     links = down * (y[:, None] + 1 < height), across * (x + 1 < width)
