@@ -21,8 +21,8 @@ from hdrjax.core.tiling import Place
 from hdrjax.tonemap.bilateral import Bilateral, Cells, Grid
 from hdrjax.tonemap.loops import for_any_image
 from hdrjax.tonemap.operator import staged_operator
-from hdrjax.tonemap.parts import OFFSET, Rgb, gamma, recolour, span
-from hdrjax.tonemap.scene import Statistics, trimmed
+from hdrjax.tonemap.parts import OFFSET, Rgb, gamma, recolour
+from hdrjax.tonemap.scene import TRIMMED, Statistics, trimmed
 from hdrjax.tonemap.staging import Source, repaired
 
 T = TypeVar("T")
@@ -30,15 +30,18 @@ MOST_FRAMEWORKS = 20
 """One for each decade that the light can span, and its top."""
 UNUSED = 1e3
 """The centroid of an unused framework, which sorts last and is nearest to nothing."""
-BINS, ROUNDS = 256, 30
-"""Of the histogram, and of K-means on it. With fewer rounds, the result rests on the start."""
+BINS, BIN_WIDTH = 640, 0.025
+"""The histogram spans 8 decades to each side of the mean. Bins that began at the darkest pixel
+would all move with it, and the choice of frameworks with them."""
+ROUNDS = 30
+"""Of K-means. With fewer, the result rests on where it starts."""
 FULL_SAY = 8e-5
 """A framework with a smaller share of the pixels has less say, so that one pixel has little.
 
 It is the smallest that the reference pictures show in full: a sun of 4 pixels in 49,000.
 """
 STRONG = 0.6
-"""A framework stays only if some pixel belongs to it by more than this."""
+"""A framework stays only if some pixels belong to it by more than this: `TRIMMED` of them all."""
 ARTICULATED = 0.33
 """In decades. A framework of a narrower range has less say."""
 SPECK = 1e-6
@@ -51,16 +54,15 @@ WeightedWhites = tuple[Plane, Plane]
 
 
 class Histogram(NamedTuple):
-    """Of log10 luminance. The `levels` are the bins' middles, a `step` apart."""
+    """Of log10 luminance. The `levels` are the bins' middles."""
 
     levels: Float[Array, " bins"]
     counts: Float[Array, " bins"]
-    step: Scalar
 
     def held(self, centroids: Centroids) -> Float[Array, "frameworks bins"]:
         """The pixels nearest to each centroid. A bin on a border is shared."""
         borders = (centroids[1:] + centroids[:-1])[:, None] / 2
-        below = jnp.clip((borders - self.levels) / self.step + 0.5, 0, 1)
+        below = jnp.clip((borders - self.levels) / BIN_WIDTH + 0.5, 0, 1)
         return jnp.diff(below, axis=0, prepend=0, append=1) * self.counts
 
     def say_of(self, pixels: Array) -> Array:
@@ -75,7 +77,7 @@ class Histogram(NamedTuple):
 
 
 def _centroids(bins: Histogram, first: Scalar) -> Centroids:
-    """K-means from one centroid a decade, then merging of those too close or too weak."""
+    """K-means from `first` and each decade above, then merging of those too close or too weak."""
 
     def move_to_means(_: int, centroids: Centroids) -> Centroids:
         held = bins.held(centroids)
@@ -86,7 +88,7 @@ def _centroids(bins: Histogram, first: Scalar) -> Centroids:
         centroids, sizes = state
         closeness = -0.5 * ((bins.levels - centroids[:, None]) / bins.widest_gap(*state)) ** 2
         belongs = jax.nn.softmax(closeness, 0) > STRONG
-        weak = ~jnp.any(belongs & (bins.counts > 0), 1)[:-1]
+        weak = jnp.sum(belongs * bins.counts, 1)[:-1] <= TRIMMED * bins.counts.sum()
         used = centroids[1:] < UNUSED
         close = used & (jnp.diff(centroids) < 1)
         wrong = jnp.where(close.any(), close, used & weak)
@@ -113,9 +115,9 @@ def _whites_and_ranges(
     held = bins.held(centroids)
     up_to = running_total(held)
     inside = jnp.clip(up_to, 0, 1) * jnp.clip(up_to[:, -1:] - up_to, 0, 1)
-    whites = bins.levels[0] + bins.step * (place_of_quantile(held, anchor) - 0.5)
+    whites = bins.levels[0] + BIN_WIDTH * (place_of_quantile(held, anchor) - 0.5)
     whites = jnp.where(up_to[:, -1] > 0, whites, centroids)
-    return whites, bins.step * inside.sum(1)
+    return whites, BIN_WIDTH * inside.sum(1)
 
 
 class Framework(NamedTuple):
@@ -144,10 +146,10 @@ def _if_used(centroid: Scalar, function: Callable[[], T], otherwise: T) -> T:
 def _frameworks(scene: Statistics, grid: Grid, anchor: float) -> Framework:
     lights = scene.light, scene.darkest, scene.brightest, trimmed(scene)[0]
     logs, low, high, shadows = (jnp.log10(light + OFFSET) for light in lights)
-    step = span(low, high) / (BINS - 1)
-    counts = histogram((logs - low) / step, BINS, scene.present)
-    bins = Histogram(low + step * (jnp.arange(BINS) + 0.5), counts, step)
-    centroids = _centroids(bins, shadows)
+    mean = jnp.log10(scene.key)
+    counts = histogram((logs - mean) / BIN_WIDTH + BINS / 2, BINS, scene.present)
+    bins = Histogram(mean + BIN_WIDTH * (np.arange(BINS, dtype="f4") + 0.5 - BINS / 2), counts)
+    centroids = _centroids(bins, mean + jnp.round(shadows - mean) + 0.5)
     whites, ranges = _whites_and_ranges(bins, centroids, anchor)
     sizes = bins.held(centroids).sum(1)
     says = (1 + SPECK - jnp.exp(-0.5 * (ranges / ARTICULATED) ** 2)) * bins.say_of(sizes)

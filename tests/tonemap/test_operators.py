@@ -263,6 +263,15 @@ def test_mantiuk06_is_near_the_exact_solution_whatever_the_levels(size):
     assert psnr(hdrjax.tone_map(scene, "mantiuk06", scale=SCALE), expected) > 48
 
 
+@pytest.mark.usefixtures("small_tiles")
+def test_the_darkest_pixel_does_not_choose_krawczyks_frameworks():
+    scene = images.scene(96, 96, seed=6) ** 2
+    darker = scene.copy()
+    darker.reshape(-1, 3)[images.stops(scene).argmin()] /= 2
+    first, second = (hdrjax.tone_map(x, "krawczyk", scale=SCALE) for x in (scene, darker))
+    assert 255 * np.abs(first - second).mean() < 0.5
+
+
 @every_operator
 @pytest.mark.usefixtures("small_tiles")
 def test_an_image_of_one_pixel(name):
