@@ -92,7 +92,9 @@ def _moved(old: Gridded, sources: Places, onto: Gridded) -> Gridded:
     within = (places + shifts - start) / (stop - start)
     gain = jnp.moveaxis(motion.read(jnp.moveaxis(old.gain, -1, 0), within, wraps=wraps), 0, -1)
     moved = _with_gain(onto, gain).replace(curve=old.curve)
-    return moving_sun.moved(moved, old, flow) if wraps else moved
+    if isinstance(moved, LightDecision) and isinstance(old, LightDecision):
+        return moving_sun.moved(moved, old, flow)
+    return moved
 
 
 @partial(programs.jit, static_argnames="wraps")
@@ -117,7 +119,7 @@ def _rekeyed(
     novelty = jnp.clip(novelty + NEW_REACH * motion.blur(novelty, NEW_REACH), 0, 1)
     shown, share = _moved(track.shown, sources, wanted), _at_cells(novelty[None], wanted)[1]
     shown = _with_gain(shown, shown.gain + share[0, ..., None] * (wanted.gain - shown.gain))
-    if isinstance(shown, LightDecision):
+    if isinstance(shown, LightDecision) and isinstance(wanted, LightDecision):
         shown = moving_sun.renewed(shown, wanted, novelty)
     return Track(wanted, shown, now)
 
@@ -131,7 +133,7 @@ def _advanced(track: Track, sources: Places) -> tuple[Gridded, Gridded]:
     curve = shown.curve + jnp.minimum(CURVE_RATE, CURVE_STEP / (stops.max() + 1e-9)) * change
     shown = _with_gain(shown, shown.gain + GAIN_RATE * (wanted.gain - shown.gain))
     shown = shown.replace(curve=curve)
-    if isinstance(shown, LightDecision):
+    if isinstance(shown, LightDecision) and isinstance(wanted, LightDecision):
         shown = moving_sun.drifted(shown, wanted, GAIN_RATE)
     return shown, _moved(shown, sources, shown)
 

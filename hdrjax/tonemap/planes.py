@@ -75,7 +75,7 @@ def _sampled_light(planes: Planes, coding: Coding, most: int | None) -> Pixels:
 def _shown_codes(codes: list[Plane], coding: Coding, decision: Decision) -> list[Plane]:
     """From the Y', Cb and Cr of HDR to those of its picture, not yet rounded."""
     # Mapping over pixels keeps each channel in a plane of its own, which lets a CPU vectorise.
-    each_pixel = jax.vmap(lambda rgb: show(rgb[None, None], decision)[0, 0], 1, 1)
+    each_pixel: Any = jax.vmap(lambda rgb: show(rgb[None, None], decision)[0, 0], 1, 1)
     picture = settle(each_pixel(settle(jnp.stack(light_of(codes, coding)).reshape(3, -1))))
     matrix, black = to_ycbcr(BT709_MATRIX, 8)
     shown = mix(matrix, list(picture.reshape(3, *codes[0].shape)))

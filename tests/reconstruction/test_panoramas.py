@@ -7,6 +7,7 @@ import skies
 
 import hdrjax
 from hdrjax import InputError, metrics
+from hdrjax.reconstruction.panorama import moving_sun
 from hdrjax.training.weights import SHIPPED
 
 SCENE = skies.sunny()
@@ -98,6 +99,18 @@ def test_a_360_degree_clip_holds_its_light_and_its_sun_as_the_camera_turns():
     light = [np.roll(frame, -n, 1) for frame, n in zip(frames, turns, strict=True)]
     assert abs(np.diff(np.log2([skies.mean(frame) for frame in light]))).max() < 0.04
     assert max(metrics.sun_direction_error(frame, reconstruct(PHOTO)) for frame in light) < 2.5
+
+
+def test_a_clips_sun_fades_out_before_it_appears_elsewhere():
+    shown = decide(PHOTO)
+    start, wanted = shown.sun_place, shown.replace(sun_place=shown.sun_place - 0.5)
+    drifted, strengths = jax.jit(moving_sun.drifted), []
+    for _ in range(40):
+        shown = drifted(shown, wanted, 0.3)
+        strengths.append(float(shown.sun))
+        assert min(abs(shown.sun_place - x).max() for x in (start, wanted.sun_place)) < 1e-4
+    assert min(strengths) < 0.02
+    np.testing.assert_allclose([shown.sun, *shown.sun_place], [wanted.sun, *wanted.sun_place], 0.01)
 
 
 def test_an_image_says_whether_it_is_a_panorama():

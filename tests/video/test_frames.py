@@ -142,6 +142,12 @@ def test_a_stream_is_drawn_as_needed_and_may_reuse_its_buffer():
     light[0] *= 2
 
 
+def test_a_grey_frame_may_be_stored_as_grey():
+    grey = images.to_codes(LIT_ROOM)[..., 1]
+    before, frame = hdrjax.reconstruct_frames([np.dstack([grey] * 3), grey])
+    np.testing.assert_allclose(frame, before[..., 1], rtol=0.02)
+
+
 def test_frames_come_back_as_the_kind_that_they_were():
     photo = images.to_codes(LIT_ROOM)
     rgba = np.dstack([photo, np.full(photo.shape[:2], 255, np.uint8)])

@@ -4,6 +4,7 @@ PyAV reads them but cannot hand them to an encoder, so they are put into the enc
 """
 
 import re
+from typing import Any
 
 import av
 
@@ -41,7 +42,7 @@ def _last_av1_unit(content: bytes) -> int:
     return start
 
 
-def with_captions(packet: av.Packet, captions: bytes, codec: str) -> av.Packet:
+def with_captions(packet: Any, captions: bytes, codec: str) -> Any:
     """A copy of one picture's packet, with the captions that a decoder gave for its source."""
     content = bytes(packet)
     if codec == "av1":

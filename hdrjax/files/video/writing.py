@@ -104,7 +104,7 @@ def _encoded(
     encoder: av.VideoCodecContext,
     source: Clip,
     settings: Settings,
-) -> Iterator[av.Packet]:
+) -> Iterator[Any]:
     """Each picture's packet, with the time and the captions that its frame had in the source."""
     stamps: dict[int | None, Stamp] = {}
     for count, picture in enumerate(chain(pictures, [None]), 1):
