@@ -35,5 +35,7 @@ if __name__ == "__main__":
         start = time.process_time()
         tuned = hdrjax.train("finetune", pairs, Path(scratch, "run"))
         print(f"Training took {time.process_time() - start:.0f} s of CPU.\n")
-        models = {"shipped": hdrjax.load(), "fine-tuned": tuned}
+        shipped = hdrjax.load()
+        stage_1 = shipped.with_params("histogram", tuned.params["histogram"])
+        models = {"shipped": shipped, "fine-tuned": tuned, "only stage 1 fine-tuned": stage_1}
         print(hdrjax.evaluate(unseen, models=models, metrics=("pu21_psnr", "highlight_error")))

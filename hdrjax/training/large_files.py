@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from hdrjax.files.disk import blaming
-from hdrjax.files.formats import size_observer
+from hdrjax.files.formats import observing_sizes
 
 LARGE = 2**24
 """The pixels from which a file is large: twice those of a 4k panorama."""
@@ -26,5 +26,5 @@ def alone_if_large(path: Path) -> Iterator[None]:
 
         with blaming(path):
             wait_if_large(path.stat().st_size // PIXEL_BYTES)
-        held.callback(size_observer.reset, size_observer.set(wait_if_large))
-        yield
+        with observing_sizes(wait_if_large):
+            yield

@@ -95,6 +95,18 @@ def test_times_are_read_as_people_write_them(bracket, tmp_path, text):
     assert [each.amount / 100 for each in exposures] == pytest.approx(TIMES)
 
 
+@pytest.mark.parametrize(
+    "photos",
+    [
+        [shoot(TIMES[1])] * 3,  # as when the camera makes up for each time with its gain
+        [shoot(TIMES[0]), shoot(TIMES[1])[::-1, ::-1], shoot(TIMES[2])],
+    ],
+)
+def test_frames_that_are_not_one_view_at_their_times_are_refused(photos):
+    with pytest.raises(hdrjax.InputError, match=r"frame \d and frame \d do not show one view"):
+        hdrjax.merge(photos, times=TIMES)
+
+
 def test_brackets_that_cannot_be_merged_are_refused(command, bracket, tmp_path):
     def refusal(*more):
         status, _, errors = command("merge", bracket, "-o", tmp_path / "out/a.exr", *more)

@@ -12,10 +12,13 @@ from hdrjax.core.errors import InputError
 from hdrjax.core.threads import cores, in_threads
 from hdrjax.data.brackets import alignment, calibration, merging
 from hdrjax.data.brackets.alignment import Grey, Homography
-from hdrjax.data.brackets.calibration import Frame
+from hdrjax.data.brackets.calibration import Curves, Frame
 
 DARKER = 2.0
 """By how many codes, on average, a longer exposure may come out darker before it is refused."""
+MISFIT = 10.0
+"""By how many codes, at the median, two frames may disagree under the curve that was found. Sound
+brackets stay under 5, and frames of two scenes come to over 10."""
 
 
 class Exposure(NamedTuple):
@@ -47,7 +50,7 @@ class Bracket(NamedTuple):
 
     exposures: list[Exposure]
     motions: list[Homography]
-    curves: Float[np.ndarray, "256 3"]
+    curves: Curves
 
     @classmethod
     def solve(cls, exposures: Sequence[Exposure]) -> "Bracket":
@@ -68,7 +71,14 @@ class Bracket(NamedTuple):
         ):
             motions.append(step @ motions[-1])
         _, frames, amounts = zip(*ordered, strict=True)
-        return cls(ordered, motions, calibration.calibrate(frames, amounts, motions))
+        curves, misfits = calibration.calibrate(frames, amounts, motions)
+        if max(misfits) > MISFIT:
+            worst = int(np.argmax(misfits))
+            raise InputError(
+                f"{ordered[worst].name} and {ordered[worst + 1].name} do not show one view at the "
+                "stated exposures; a bracket must hold one scene, shot with manual settings"
+            )
+        return cls(ordered, motions, curves)
 
     @property
     def middle(self) -> int:

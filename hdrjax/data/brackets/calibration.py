@@ -16,6 +16,8 @@ from hdrjax.core.errors import InputError
 from hdrjax.data.brackets.alignment import USABLE, Homography, moved
 
 Frame = Shaped[np.ndarray, "height width 3"]
+Curves = Float[np.ndarray, "256 3"]
+Samples = Float[np.ndarray, "points 3"]
 PerEquation = Float[np.ndarray, " equations"]
 Knots = Float[np.ndarray, " knots"]
 POINTS = 6000
@@ -123,10 +125,22 @@ def _doubt(codes: PerEquation, spreads: PerEquation) -> PerEquation:
     return (0.5 + spreads) / np.minimum(codes, 320 - codes)
 
 
+def _misfit(curves: Curves, darker: Samples, brighter: Samples, ratio: float) -> float:
+    """By how many codes, at the median, the darker frame is not what the brighter one predicts."""
+    codes = np.arange(256)
+    predicted = [
+        np.interp(np.interp(samples, codes, curve) / ratio, curve, codes)
+        for samples, curve in zip(brighter.T, curves.T, strict=True)
+    ]
+    misses = np.abs(np.transpose(predicted) - darker)
+    return float(np.nanmedian(misses)) if np.isfinite(misses).sum() >= FEWEST else 0
+
+
 def calibrate(
     frames: Sequence[Frame], exposures: Sequence[float], motions: Sequence[Homography]
-) -> Float[np.ndarray, "256 3"]:
-    """The linear value of each code in each channel, with mid-tones at the level of sRGB's.
+) -> tuple[Curves, list[float]]:
+    """The linear value of each code, with mid-tones at the level of sRGB's, and by how many codes
+    each frame then disagrees with the next.
 
     The frames are in order of exposure, and `motions` lead to each from one of them.
     """
@@ -147,4 +161,6 @@ def calibrate(
     slopes = np.maximum(np.diff(np.stack(logs, 1), axis=0), FLATTEST)
     curves = np.exp(np.pad(slopes, ((1, 0), (0, 0))).cumsum(0))
     curves[0] = 0
-    return curves / curves[ANCHOR] * linearise(np.arange(256, dtype=np.uint8))[ANCHOR]
+    curves *= linearise(np.arange(256, dtype=np.uint8))[ANCHOR] / curves[ANCHOR]
+    steps = zip(means, means[1:], np.divide(exposures[1:], exposures[:-1]), strict=False)
+    return curves, [_misfit(curves, *step) for step in steps]

@@ -99,6 +99,8 @@ def _as_image(frame: Any) -> Image:
     if isinstance(frame, Image):
         return frame
     codes = np.asarray(with_channels(as_array(frame, "a frame"), "a frame"))
+    if codes.ndim > 3:
+        raise InputError(f"a frame must be one photo, not a batch of shape {codes.shape}")
     check_codes(codes)
     return Image(as_rgb(codes if codes.dtype.kind == "u" else with_depth(codes, np.uint16)))
 

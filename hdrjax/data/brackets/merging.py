@@ -15,7 +15,7 @@ from hdrjax.core.filters import take
 from hdrjax.core.statistics import ramp
 from hdrjax.core.tiling import Place, Tiling
 from hdrjax.data.brackets.alignment import Homography
-from hdrjax.data.brackets.calibration import Frame
+from hdrjax.data.brackets.calibration import Curves, Frame
 
 TILING = Tiling((128, 512))
 ENTRIES = {1: 255 * 8 + 1, 2: 65536}
@@ -48,12 +48,7 @@ class _Source(NamedTuple):
 
 
 def _tables(
-    curves: Float[np.ndarray, "256 3"],
-    exposure: float,
-    entries: int,
-    *,
-    darkest: bool,
-    brightest: bool,
+    curves: Curves, exposure: float, entries: int, *, darkest: bool, brightest: bool
 ) -> list[np.ndarray]:
     """A `_Source`'s three tables. Weights are inverse variances, and fade towards black and white.
 
@@ -137,7 +132,7 @@ def combine(
     frames: Sequence[Frame],
     exposures: Sequence[float],
     motions: Sequence[Homography],
-    curves: Float[np.ndarray, "256 3"],
+    curves: Curves,
     view: int,
 ) -> Float[np.ndarray, "height width 3"]:
     """The light as frame `view` saw it. Its exposure is 1, and `motions` lead from it to each.
