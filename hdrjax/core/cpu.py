@@ -1,10 +1,10 @@
-"""Workarounds for XLA on a CPU. Code that is compiled for any other platform has none of them."""
+"""Workarounds for XLA on a CPU. Any that would slow another platform is left out there."""
 
 import ctypes
 import math
 import os
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import partial, reduce
 from typing import Any, TypeVar
 
 import jax
@@ -16,6 +16,9 @@ T = TypeVar("T")
 Features = Float[Array, "1 height width features"]
 Kernel = Float[Array, "3 3 inputs outputs"]
 CACHE_LINE = 64
+"""In bytes."""
+FRACTION_BITS = 23
+"""Those of a float32 below its exponent."""
 BAND = 2**16
 """The values of one plane that fit in a core's own cache beside those of a few others."""
 
@@ -33,6 +36,58 @@ def settle(values: Array) -> Array:
     and later versions may store its result by columns, which makes pyramids three times slower.
     """
     return jax.lax.platform_dependent(values, cpu=_add_zero, default=lambda same: same)
+
+
+def reduce_each(combine: Callable[..., Array], start: Any, rows: Sequence[Array]) -> Array:
+    """One value for each row of one length, such as its sum. It is not for differentiating.
+
+    On a CPU, XLA stores an array before it reduces it, unless it reduces several at once. Then it
+    is up to eight times as fast, so a single row is taken twice.
+    """
+    several = [*rows] if len(rows) > 1 else [*rows, *rows]
+    starts = [np.array(start, row.dtype) for row in several]
+    reduced = jax.lax.reduce(several, starts, partial(jax.tree.map, combine), [0])
+    return jnp.stack(reduced[: len(rows)])
+
+
+def _polynomial(function: Callable[[Any], Any], degree: int, x: Array) -> Array:
+    """From 0 to 1, nearly a `function` that is 1 at 0. There it is exact."""
+    fit = np.polynomial.Chebyshev.interpolate(lambda t: (function(t) - 1) / t, degree - 1, (0, 1))
+    factors = fit.convert(kind=np.polynomial.Polynomial).coef[::-1].tolist()
+    return reduce(lambda total, factor: total * x + factor, [*factors, 1.0])
+
+
+def _root_from_bits(base: Array, exponent: float) -> Array:
+    """A float32 is `(1 + fraction) * 2**octave`. Each factor's power is a short polynomial."""
+    bits, one = base.view(jnp.int32), np.float32(1).view(np.int32)
+    fraction = (bits & (2**FRACTION_BITS - 1) | one).view(jnp.float32) - 1
+    octaves = ((bits - one) >> FRACTION_BITS).astype(jnp.float32) * exponent
+    whole = jnp.floor(octaves)
+    rest = _polynomial(lambda x: (1 + x) ** exponent, 7, fraction)
+    rest *= _polynomial(np.exp2, 5, octaves - whole)
+    return (rest.view(jnp.int32) + (whole.astype(jnp.int32) << FRACTION_BITS)).view(jnp.float32)
+
+
+@partial(jax.custom_jvp, nondiff_argnums=(1,))
+@partial(jax.jit, static_argnums=1)
+def root(base: Array, exponent: float) -> Array:
+    """`base**exponent` for a finite, positive base and a fixed exponent from 0 to 1.
+
+    A display's gamma is most of a simple operator's work. On a CPU, this takes half as long as
+    XLA's logarithm and exponential, and is as precise.
+    """
+
+    def plain(base: Array) -> Array:
+        return jnp.exp(exponent * jnp.log(base))
+
+    fast = partial(_root_from_bits, exponent=exponent) if base.dtype == jnp.float32 else plain
+    return jax.lax.platform_dependent(base, cpu=fast, default=plain)
+
+
+@root.defjvp
+def _root_slope(exponent: float, bases: tuple[Array], changes: tuple[Array]) -> tuple[Array, Array]:
+    result = root(*bases, exponent)
+    return result, changes[0] * (exponent * result / bases[0])
 
 
 def _convolve(x: Features, kernel: Kernel, gap: int) -> Features:
@@ -124,14 +179,15 @@ def past_cache_line(pixels: np.ndarray) -> int:
 
 
 def return_free_memory() -> None:
-    """With glibc, each thread's heap otherwise stays as large as it has ever been."""
+    """Shrink the heaps. With glibc, each thread's otherwise stays as large as it has ever been."""
     if trim := getattr(ctypes.pythonapi, "malloc_trim", None):
         trim(0)
 
 
 def as_device_floats(image: np.ndarray) -> jax.Array:
-    """Copy an array for JAX. On a CPU this is six times faster than its own copy of a large one,
-    because NumPy's memory comes in huge pages.
+    """Copy an array for JAX.
+
+    On a CPU this is six times as fast as JAX's own copy, since NumPy's memory comes in huge pages.
     """
     aligned = aligned_empty(image.shape, np.float32)
     aligned[...] = image
@@ -139,7 +195,7 @@ def as_device_floats(image: np.ndarray) -> jax.Array:
 
 
 def prepare_to_load(program: bytes) -> None:
-    """JAX finds LAPACK only as it lowers a call to it. A stored program's call would crash."""
+    """Load LAPACK if a stored program calls it. JAX does so only as it lowers such a call."""
     if b"lapack_" in program:
         jax.jit(jnp.linalg.inv).lower(np.eye(2))
 

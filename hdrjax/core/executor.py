@@ -156,17 +156,17 @@ def tile_pixels(images: Images) -> int:
     return SMALL if math.prod(images.shape[-3:-1]) <= SMALL else SAMPLE
 
 
-def _as_one_row(images: Images) -> tuple[np.ndarray, Tiling]:
+def _as_one_row(images: Images, length: int) -> tuple[np.ndarray, Tiling]:
     """A row's tiles lie whole in memory. JAX does not copy those that start on a cache line."""
     row = np.reshape(images, (*images.shape[:-3], 1, -1, images.shape[-1]))
-    return row, Tiling((1, min(tile_pixels(images), ROW_TILE)), shift=past_cache_line(row))
+    return row, Tiling((1, length), shift=past_cache_line(row))
 
 
 def map_pixels(function: Callable[[Any, Tree], Array], images: Images, decision: Tree = ()) -> Any:
     """`map_tiles` for a jitted `function(tile, decision)` that treats each pixel alone."""
     if not is_on_host(images, decision):
         return run_whole(function, (images, decision))
-    row, tiling = _as_one_row(images)
+    row, tiling = _as_one_row(images, min(tile_pixels(images), ROW_TILE))
     results = _from_host(lambda tile, _, own: function(tile, own), row, decision, tiling, 1)
     return results.reshape(*images.shape[:-1], -1)
 
@@ -180,15 +180,13 @@ def summarise_tiles(
     """
     if not is_on_host(image, decision):
         return function(image, decision)[None]
-    row, tiling = _as_one_row(image)
+    row, tiling = _as_one_row(image, tile_pixels(image))
     tiling = _covering(tiling, row)
-    halo += -halo % CACHE_LINE  # or the tiles would start between two
-    all_spans = tiling._replace(halo=halo).spans(*row.shape[:2])
-
-    def summary(spans: tuple[Span, Span]) -> np.ndarray:
-        return np.asarray(function(tiling.cut(row, 0, spans[1].origin), decision))
-
-    return np.stack(list(on_this_device(summary, all_spans, TILE_WORKERS)))
+    # One tile needs no overlap. That of several is rounded up, to keep them on cache lines.
+    halo = 0 if row.shape[1] <= tiling.shape[1] else halo + -halo % CACHE_LINE
+    origins = [columns.origin for _, columns in tiling._replace(halo=halo).spans(*row.shape[:2])]
+    with jax.core.eval_context():  # no call waits for its result, so XLA is kept busy
+        return np.stack([function(tiling.cut(row, 0, origin), decision) for origin in origins])
 
 
 def of_one_shape(

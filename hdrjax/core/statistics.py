@@ -2,12 +2,13 @@
 
 import itertools
 from collections.abc import Sequence
+from functools import partial
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
-from hdrjax.core.cpu import settle
+from hdrjax.core.cpu import reduce_each, settle
 from hdrjax.core.shapes import AnyArray, loop_start
 
 SAMPLE = 2**18
@@ -36,12 +37,28 @@ def power(base: Array, exponent: float | Array) -> Array:
 
 
 def greatest(values: Array, axis: int | None = None) -> Array:
-    """`max`, whose gradient is NaN if XLA computes the values twice and rounds them differently."""
+    """`max`, with a safe gradient.
+
+    A plain one is NaN if XLA computes the values a second time for it, and rounds them differently.
+    """
     return settle(values).max(axis)
 
 
+@jax.custom_jvp
+def greatest_of_each(rows: Sequence[Float[Array, " values"]]) -> Float[Array, " rows"]:
+    """`greatest` of several rows, in one pass that stores none of them."""
+    return reduce_each(jnp.maximum, -jnp.inf, rows)
+
+
+greatest_of_each.defjvp(partial(jax.jvp, lambda rows: greatest(jnp.stack(rows), 1)))
+
+
+def _counts(masks: Sequence[Mask]) -> Int[Array, " masks"]:
+    return reduce_each(jnp.add, 0, [mask.astype(jnp.int32) for mask in masks])
+
+
 def stride_of(shape: Sequence[int]) -> int:
-    """The spacing of `sample`. It is odd, so that it sees all of a mosaic."""
+    """The spacing of `sample`. It is odd, so that it sees each colour of a sensor's mosaic."""
     return next(s for s in itertools.count(1, 2) if -(-shape[0] // s) * -(-shape[1] // s) <= SAMPLE)
 
 
@@ -52,18 +69,19 @@ def sample(image: AnyArray) -> AnyArray:
 
 
 def order_statistics(values: Float[Array, "..."], ranks: Int[ArrayLike, " count"]) -> Array:
-    """The values that sorting would put at `ranks`, from 0. Found by bisecting their 32 bits."""
+    """The values that sorting would put at a few `ranks`, from 0, found by bisecting their bits."""
     values, ranks = settle(values.ravel()), jnp.asarray(ranks)
     bits = jax.lax.bitcast_convert_type(jax.lax.stop_gradient(values).astype("f4"), jnp.uint32)
     top = jnp.uint32(2**31)
-    keys = jnp.where(bits >= top, ~bits, bits | top)
+    keys = jnp.where(bits >= top, ~bits, bits | top)  # integers in the order of the floats
 
-    def decide(bit: Array, found: Array) -> Array:
-        trial = found | (top >> bit.astype(jnp.uint32))
-        return jnp.where(jnp.sum(keys < trial[:, None], 1) <= ranks, trial, found)
+    def try_bit(bit: Array, found: Array) -> Array:
+        trials = found | (top >> bit.astype(jnp.uint32))
+        below = _counts([keys < trial for trial in trials])
+        return jnp.where(below <= ranks, trials, found)
 
     start = loop_start(jnp.zeros(ranks.shape, jnp.uint32), keys, ranks)
-    found = jax.lax.fori_loop(0, 32, decide, start)
+    found = jax.lax.fori_loop(0, 32, try_bit, start)
     return jnp.max(jnp.where(keys == found[:, None], values, -jnp.inf), 1)
 
 
@@ -73,8 +91,9 @@ def quantiles(
     where: Mask | None = None,
     interpolated: bool = False,
 ) -> list[Array]:
-    """The samples of rank `count * share`, counting from 1, or 0 if there are none.
+    """For each share, the value of rank `count * share` among `sample(image)`, counting from 1.
 
+    Only samples that `where` marks count, and if there are none the result is 0.
     The rank is rounded unless `interpolated`, which gives the shares a derivative too.
     """
     values = settle(sample(image if where is None else jnp.where(where, image, jnp.inf)).ravel())
@@ -84,7 +103,8 @@ def quantiles(
     found = jnp.where(count > 0, order_statistics(values, ranks), 0)
     if interpolated:
         above = values > found[:, None]
-        is_last = (values.size - above.sum(1, dtype=float) == ranks + 1) & (ranks + 1 < count)
+        # The next rank holds a larger value only if no equal one follows.
+        is_last = (values.size - _counts(list(above)) == ranks + 1) & (ranks + 1 < count)
         following = jnp.min(jnp.where(above, values, jnp.inf), 1)
         found += (places - ranks) * jnp.where(is_last, following - found, 0)
     return list(found)
@@ -95,7 +115,7 @@ def share_out(
 ) -> Float[Array, "weights rows nodes"]:
     """Sum each kind of weight in a table, by each sample's `row` and its position along the row.
 
-    A sample is shared between the two nearest nodes, so that the sums have a derivative.
+    A sample is split between the two nearest nodes, so that the sums have a derivative.
     """
     positions = jnp.clip(positions, 0, nodes - 1)
     below, lanes = jnp.minimum(positions.astype(jnp.int32), nodes - 2), jnp.arange(2 * len(weights))

@@ -19,9 +19,11 @@ from hdrjax.tonemap import (
     frameworks,
     fusions,
     gradients,
+    histograms,
     layers,
     learned,
     perceptual,
+    receptors,
     surrounds,
     variational,
     zones,
@@ -33,7 +35,7 @@ Choice = str | Callable[..., Any]
 
 _ALL: tuple[Operator, ...] = (
     surrounds.ashikhmin,
-    curves.best_exposure,
+    histograms.best_exposure,
     curves.drago,
     layers.durand,
     curves.exponential,
@@ -48,19 +50,19 @@ _ALL: tuple[Operator, ...] = (
     zones.lischinski,
     fusions.local_laplacian,
     curves.logarithmic,
-    curves.mai,
+    histograms.mai,
     gradients.mantiuk06,
     display.mantiuk08,
     surrounds.mshist,
-    curves.normalize,
-    perceptual.pattanaik,
+    histograms.normalize,
+    receptors.pattanaik,
     fusions.photomatix,
     curves.reinhard,
-    perceptual.reinhard_devlin,
+    receptors.reinhard_devlin,
     surrounds.reinhard_local,
     curves.schlick,
     perceptual.tumblin,
-    perceptual.van_hateren,
+    receptors.van_hateren,
     perceptual.ward_global,
 )
 OPERATORS: Mapping[str, Operator] = MappingProxyType({op.name: op for op in _ALL})
@@ -74,16 +76,19 @@ def find(choice: Choice) -> tuple[Operator, dict[str, Any]]:
         return choice.func, choice.keywords
     if callable(choice):
         wrapped = inspect.unwrap(choice, stop=lambda inner: isinstance(inner, Operator))
-        return Operator(
-            choice, level=wrapped.level if isinstance(wrapped, Operator) else LIT_ROOM
-        ), {}
+        level = wrapped.level if isinstance(wrapped, Operator) else LIT_ROOM
+        return Operator(choice, level=level), {}
     if choice not in OPERATORS:
         raise unknown("operator", str(choice), OPERATORS)
     return OPERATORS[choice], {}
 
 
 def label(name: str) -> str:
-    """An operator's name as it is listed and reported."""
+    """An operator's name as it is listed and reported.
+
+    >>> hdrjax.tonemap.label("photomatix")
+    'photomatix (stand-in)'
+    """
     return OPERATORS[name].label if name in OPERATORS else name
 
 
@@ -107,13 +112,13 @@ def _as_number(value: Any, name: str) -> Any:
 
 def checked_options(operator: Operator, options: Mapping[str, Any]) -> dict[str, Any]:
     """Refuse options that a built-in operator lacks, or values outside their limits."""
-    checked = dict(options)
-    if operator in _ALL:
-        kinds = inspect.signature(operator).parameters
-        for name, value in options.items():
-            if name not in parameters(operator):
-                raise unknown(f"parameter of {operator.name}", name, parameters(operator))
-            kind = kinds[name].annotation
-            if kind in (Count, Whole, Size) or not isinstance(value, jax.Array):
-                checked[name] = build(kind, _as_number(value, name), name)
+    if not options or operator not in _ALL:
+        return dict(options)
+    checked, known = {}, parameters(operator)
+    for name, value in options.items():
+        if name not in known:
+            raise unknown(f"parameter of {operator.name}", name, known)
+        kind = inspect.signature(operator).parameters[name].annotation
+        may_be_traced = isinstance(value, jax.Array) and kind not in (Count, Whole, Size)
+        checked[name] = value if may_be_traced else build(kind, _as_number(value, name), name)
     return checked

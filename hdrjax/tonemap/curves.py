@@ -1,60 +1,28 @@
-"""Global operators: one curve for the whole image."""
+"""Global operators whose curve is a formula of the image's mean and extremes."""
 
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
 
-from hdrjax.core.cpu import settle
-from hdrjax.core.filters import interpolate
+from hdrjax.core.cpu import root
 from hdrjax.core.limits import Fraction, Positive
 from hdrjax.core.shapes import Plane, Scalar
-from hdrjax.core.statistics import greatest, histogram, power, quantiles, running_total
+from hdrjax.core.statistics import power, quantiles
 from hdrjax.tonemap.operator import Values, global_operator
-from hdrjax.tonemap.parts import (
-    FLAT_LOGS,
-    GAMMA,
-    OFFSET,
-    TRACE,
-    Rgb,
-    by_luminance,
-    expose,
-    gamma,
-    span,
-    stretch,
-)
-from hdrjax.tonemap.scene import Statistics, in_order, supported_range, within
+from hdrjax.tonemap.parts import FLAT_LOGS, GAMMA, Rgb, by_luminance, gamma, stretch
+from hdrjax.tonemap.scene import Statistics
 
 HANDBOOK = "Banterle et al., 2017"
-EXPOSURES = 4096
-"""How many `best_exposure` tries, evenly in stops from the darkest light to the brightest."""
+"""Advanced High Dynamic Range Imaging, the book that defines the simplest operators."""
 TOE, TOE_SLOPE = 0.0106, 6.78
 """The straight part of Drago's transfer curve, placed where it meets the power smoothly."""
+SHOULDER = 0.099
+"""The offset of that curve's power, as in Rec.709."""
+USUAL_BIAS = 0.85
+"""Drago's. With any other, the paper adapts to another level, to keep the picture as bright."""
 KIM_KAUTZ_CONTRAST = 300 / 0.3
 """The display's white over its black."""
-MAI_LOWEST, MAI_STEP, MAI_BINS, MAI_FLOOR = -6, 0.1, 181, 1e-5
-"""The curve's nodes, in log10, and the light that counts as its darkest."""
-SPARSE = 0.5
-"""Below this count a bin's share falls to 0 in a line, where the power's slope has no limit."""
-
-
-@global_operator(expose, source=HANDBOOK)
-def best_exposure(scene: Statistics, *, stops: Positive = 8) -> Values:
-    """The one exposure that holds the most pixels.
-
-    White is the brightest pixel that it holds. The choice of that pixel has no derivative.
-
-    stops: The range that the display shows.
-    """
-    bins, (low, high) = EXPOSURES, jnp.log2(jnp.array([scene.darkest, scene.brightest]) + OFFSET)
-    width = span(low, high)
-    logs = jnp.log2(scene.light + OFFSET)
-    index = jnp.where(scene.present, ((logs - low) * ((bins - 1) / width)).astype(int), bins)
-    counts = jnp.bincount(index.ravel(), length=bins)
-    below, centres = jnp.cumulative_sum(counts, include_initial=True), jnp.arange(bins)
-    reach = jnp.round(jnp.minimum(stops / 2 / width, 1) * bins).astype(int)
-    held = below[jnp.minimum(centres + reach + 1, bins)] - below[jnp.maximum(centres - reach, 0)]
-    last = jnp.minimum(jnp.argmax(held) + reach, bins - 1)
-    return {"exposure": 2 ** -greatest(jnp.where(index <= last, logs, low)).clip(low + stops / 2)}
+KIM_KAUTZ_SHOWN = 0.01, 0.99
+"""The quantiles that become black and white."""
 
 
 def _drago(rgb: Rgb, *, adaptation: Scalar, white: Scalar, bias: Scalar) -> Rgb:
@@ -64,11 +32,12 @@ def _drago(rgb: Rgb, *, adaptation: Scalar, white: Scalar, bias: Scalar) -> Rgb:
         return jnp.log1p(x) * np.log(10) / (jnp.log1p(peak) * jnp.log(base))
 
     linear = by_luminance(rgb, compress)
-    return jnp.where(linear < TOE, TOE_SLOPE * linear, 1.099 * power(linear, 0.9 / GAMMA) - 0.099)
+    curved = (1 + SHOULDER) * root(jnp.maximum(linear, TOE), 0.9 / GAMMA) - SHOULDER
+    return jnp.where(linear < TOE, TOE_SLOPE * linear, curved)
 
 
 @global_operator(_drago, source="Drago, Myszkowski, Annen and Chiba, 2003")
-def drago(scene: Statistics, *, bias: Fraction = 0.85) -> Values:
+def drago(scene: Statistics, *, bias: Fraction = USUAL_BIAS) -> Values:
     """Adaptive logarithmic mapping.
 
     With `x = L / mean` and its greatest value `m`, a luminance `L` is shown as
@@ -76,7 +45,8 @@ def drago(scene: Statistics, *, bias: Fraction = 0.85) -> Values:
 
     bias: Lower values brighten the shadows.
     """
-    return {"adaptation": scene.key / (0.15 + bias) ** 5, "white": scene.brightest, "bias": bias}
+    adaptation = scene.key / (1 + bias - USUAL_BIAS) ** 5
+    return {"adaptation": adaptation, "white": scene.brightest, "bias": bias}
 
 
 def _exponential(rgb: Rgb, *, exposure: Scalar) -> Rgb:
@@ -95,6 +65,7 @@ def exponential(scene: Statistics, *, rate: Positive = 1) -> Values:
 
 
 def _squeeze(light: Plane, mean: Scalar, width: Scalar, focus: Scalar, contrast: Scalar) -> Plane:
+    """Kim and Kautz's curve, over the geometric mean. `width` is the range of the logarithms."""
     offset = jnp.clip(jnp.log(light) - mean, -width, width)
     slope = np.log(KIM_KAUTZ_CONTRAST) / width
     weight = jnp.exp(-0.5 * (offset * (focus / width)) ** 2)
@@ -111,13 +82,15 @@ def _kim_kautz(rgb: Rgb, *, black: Scalar, white: Scalar, **shape: Scalar) -> Rg
 def kim_kautz(scene: Statistics, *, focus: Positive = 3, contrast: Positive = 0.5) -> Values:
     """Consistent tone reproduction.
 
+    With `x = ln(L / mean)`, its range `d`, `k = ln(1000) / d` and `w = exp(-(focus x / d)² / 2)`,
+    a luminance `L` becomes `exp(contrast ((1 - k) w + k) x)`, and is stretched from 0 to 1.
+
     focus: How narrowly contrast is kept around the mean; the paper's c1.
     contrast: The overall slope; the paper's c2.
     """
-    width = jnp.log(scene.brightest / scene.darkest)
-    mean, width = scene.log_mean, jnp.maximum(width, FLAT_LOGS)
-    shape: Values = {"mean": mean, "width": width, "focus": focus, "contrast": contrast}
-    black, white = quantiles(_squeeze(scene.light, **shape), 0.01, 0.99, where=scene.present)
+    width = jnp.maximum(jnp.log(scene.brightest / scene.darkest), FLAT_LOGS)
+    shape: Values = {"mean": scene.log_mean, "width": width, "focus": focus, "contrast": contrast}
+    black, white = quantiles(_squeeze(scene.light, **shape), *KIM_KAUTZ_SHOWN, where=scene.present)
     return {"black": black, "white": white, **shape}
 
 
@@ -135,44 +108,6 @@ def logarithmic(scene: Statistics, *, shadows: Positive = 1, peak: Positive = 1)
     peak: Scales the largest luminance; the book's k.
     """
     return {"shadows": shadows, "white": jnp.log1p(peak * scene.brightest)}
-
-
-def _mai_place(values: Array) -> Array:
-    return (jnp.log10(jnp.maximum(values, MAI_FLOOR)) - MAI_LOWEST) / MAI_STEP
-
-
-def _mai(rgb: Rgb, *, curve: Float[Array, " nodes"]) -> Rgb:
-    return settle(interpolate(curve, settle(_mai_place(rgb))))
-
-
-@global_operator(_mai, source="Mai et al., 2011")
-def mai(scene: Statistics, *, exponent: Positive = 1 / 3) -> Values:
-    """The curve that loses least in 8-bit coding.
-
-    exponent: Each tenth of a decade gets a share of the range that is its count to this power.
-    """
-    counts = histogram(_mai_place(scene.light), MAI_BINS, scene.present)
-    shares = counts * power(counts**2 + SPARSE**2, (exponent - 1) / 2)
-    return {"curve": jnp.pad(running_total(shares), (1, 0)) / (shares.sum() + TRACE)}
-
-
-def _normalize(rgb: Rgb, *, black: Scalar, white: Scalar) -> Rgb:
-    return gamma(by_luminance(rgb, lambda light: jnp.clip(stretch(light, black, white), 0, 1)))
-
-
-@global_operator(_normalize, needs_extremes=False, source=HANDBOOK)
-def normalize(scene: Statistics, *, black: Fraction = 0.01, white: Fraction = 0.999) -> Values:
-    """A linear stretch between two quantiles.
-
-    black: The quantile that becomes 0.
-    white: The quantile that becomes 1.
-    """
-    # Quantiles need no pass over the image. Only in a small one could a stray pixel sway them.
-    assert scene.samples
-    light, (_, *size) = jnp.where(scene.present, scene.light, 0), scene.samples
-    scene = within(light, *in_order(*supported_range(light, *size)))
-    low, high = quantiles(scene.light, black, white, where=scene.present, interpolated=True)
-    return {"black": low, "white": high}
 
 
 def _reinhard(rgb: Rgb, *, exposure: Scalar, white: Scalar) -> Rgb:

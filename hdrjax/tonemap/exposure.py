@@ -11,7 +11,7 @@ from hdrjax.tonemap.parts import BRIGHTEST, LARGEST, Rgb
 
 Pixels = Float[Array, "height width channels"]
 FURTHEST = float(np.log(1e6))
-"""Towards the geometric mean, no pixel counts as further from it. Only a sun or a fault is."""
+"""In a mean of logarithms, no pixel counts as further from it. Only a sun or a fault would be."""
 
 
 def _usable(image: Pixels) -> Pixels:
@@ -34,12 +34,13 @@ def log_mean(light: Plane) -> Scalar:
     return rough + jnp.sum(weights * jnp.clip(logs - rough, -FURTHEST, FURTHEST)) / count
 
 
-def scale_for(mean: Scalar, level: float) -> Scalar:
-    """The scale that puts the geometric mean at `level`, given its logarithm."""
-    return jnp.exp(jnp.minimum(jnp.log(level) - mean, np.log(LARGEST)))
+def auto_scale(image: Pixels, level: float) -> Scalar:
+    """The scale that puts the geometric mean of an image's luminance at `level` cd/m²."""
+    return jnp.exp(jnp.minimum(jnp.log(level) - log_mean(own_light(image)), np.log(LARGEST)))
 
 
 def in_nits(image: Pixels, scale: float | Scalar) -> Rgb:
+    """What an operator takes: three finite channels in cd/m², even of a grey image."""
     nits = _usable(image) * scale
     return jnp.broadcast_to(jnp.where(nits < BRIGHTEST, nits, BRIGHTEST), (*image.shape[:2], 3))
 

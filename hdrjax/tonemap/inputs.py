@@ -17,12 +17,16 @@ VIVID_SHARE = 1e-4
 ROUNDING, BLACK = 0.02, 1e-3
 """A channel is outside once it is negative by this share of the largest one, plus this."""
 LEAST_KEPT = 0.1
-"""Only noise gives up more of its saturation."""
+"""The least share of its saturation that a colour is taken to have kept. Only noise keeps less."""
+PROBED = 2**16
+"""The most pixels that are looked at to choose a picture's primaries."""
 
 
 class HdrInput(NamedTuple):
+    """What a user has passed, taken apart."""
+
     light: Any
-    """With nothing left of hidden pixels."""
+    """Linear Rec.709 with no alpha. Transparent pixels are filled in, so they sway nothing."""
     finish: Callable[[Any], Any]
     """From the picture, of the same shape, to what the user gets."""
     white_luminance: float | None = None
@@ -40,7 +44,7 @@ def _resaturated(picture: Pixels, light: Pixels, space: Chromaticities) -> Pixel
 def _in_own_gamut(picture: Pixels, light: Pixels, space: Chromaticities) -> dict[str, Any]:
     """The pixels and primaries of a picture: in sRGB if that holds it, else in Display P3."""
     if light.ndim == 3:
-        probe = _resaturated(sampled(picture, 2**16), sampled(light, 2**16), space)
+        probe = _resaturated(sampled(picture, PROBED), sampled(light, PROBED), space)
         least, most = per_channel(np.minimum, probe), per_channel(np.maximum, probe)
         if np.mean(-least > ROUNDING * most + BLACK) > VIVID_SHARE:
 

@@ -1,5 +1,6 @@
 """The functions that users call. They check their arguments, and hand them to the executor."""
 
+import math
 from collections.abc import Callable
 from typing import Any, Literal, TypeVar, overload
 
@@ -15,7 +16,7 @@ from hdrjax.core.limits import Positive, build
 from hdrjax.core.shapes import check_batch, with_channels
 from hdrjax.core.stages import run_in_stages
 from hdrjax.tonemap import decisions
-from hdrjax.tonemap.catalogue import Choice, checked_options, find
+from hdrjax.tonemap.catalogue import OPERATORS, Choice, checked_options, find
 from hdrjax.tonemap.decisions import Decision
 from hdrjax.tonemap.inputs import HdrInput, unpack
 from hdrjax.tonemap.operator import Operator
@@ -30,13 +31,25 @@ def _is_tiled(operator: Operator) -> bool:
 
 
 def _images(pixels: Any, operator: Operator) -> executor.Images:
-    """One program over a whole batch is faster than tiles, and some operators have no others."""
+    """Checked images with an axis of channels. NumPy's stay NumPy's if they will go in parts."""
     images = with_channels(pixels, "the image")
     if not isinstance(images, np.ndarray):
         return images
-    if (images.ndim == 3 and _is_tiled(operator)) or devices.has_room_to_overlap():
+    is_one_by_one = images.ndim == 3 or math.prod(images.shape[-3:-1]) > executor.SMALL
+    if (is_one_by_one and _is_tiled(operator)) or devices.has_room_to_overlap():
         return np.ascontiguousarray(images, np.float32)
     return as_device_floats(images)
+
+
+def _checked_scale(scale: float | Array | str) -> float | Array | None:
+    """None stands for `"auto"`."""
+    if isinstance(scale, str):
+        if scale != "auto":
+            raise InputError(f'scale must be "auto" or the cd/m² of a value of 1, not {scale!r}')
+        return None
+    if np.ndim(scale):
+        raise InputError(f"scale must be one number, not an array of shape {np.shape(scale)}")
+    return scale if isinstance(scale, jax.Array) else float(build(Positive, float(scale), "scale"))
 
 
 def _for_each_image(
@@ -46,19 +59,21 @@ def _for_each_image(
     scale: Scale,
     options: dict[str, Any],
 ) -> T:
+    """Check the arguments, and run a function that takes them as `decisions.decide` does."""
     operator, bound = find(choice)
     options = checked_options(operator, bound | options)
-    scale = scale_to_use(scale, taken.white_luminance)
-    if isinstance(scale, str) and scale != "auto":
-        raise InputError(f'scale must be "auto" or the cd/m² of a value of 1, not {scale!r}')
-    if not isinstance(scale, str | jax.Array):
-        scale = build(Positive, float(scale), "scale")
-    arrays = {name: x for name, x in options.items() if isinstance(x, jax.Array | np.ndarray)}
+    # A user's function may branch on a plain number. A built-in curve needs no program for each.
+    all_are_arrays = operator.decide and operator in OPERATORS.values()
+    arrays = {
+        name: value
+        for name, value in options.items()
+        if all_are_arrays or isinstance(value, jax.Array | np.ndarray)
+    }
     run: Callable[..., T] = run_in_stages if _is_tiled(operator) else executor.run_whole
     return run(
         function,
         (_images(taken.light, operator),),
-        (None if isinstance(scale, str) else scale, arrays),
+        (_checked_scale(scale_to_use(scale, taken.white_luminance)), arrays),
         operator=operator,
         panorama=taken.is_panorama,
         options=tuple(sorted((name, x) for name, x in options.items() if name not in arrays)),
@@ -128,6 +143,10 @@ def decide(
     """The first half of `tone_map`: what the operator makes of an image, as a small pytree.
 
     Inspect it, change it, or average it with others, and give it to `apply`.
+
+    >>> decision = hdrjax.tonemap.decide(np.float32([[1, 100]]), "schlick", scale=2)
+    >>> float(decision.scale), float(decision.values["white"])
+    (2.0, 200.0)
     """
     return _for_each_image(decisions.decide, unpack(hdr, panorama), operator, scale, options)
 
@@ -137,9 +156,16 @@ def apply(hdr: Image, decision: Decision) -> Image: ...
 @overload
 def apply(hdr: ArrayLike, decision: Decision) -> ShownArray: ...
 def apply(hdr: ArrayLike | Image, decision: Decision) -> ShownArray | Image:
-    """The second half of `tone_map`. For a batch, the decision has the same first axes."""
+    """The second half of `tone_map`. For a batch, the decision has the same first axes.
+
+    >>> decision = hdrjax.tonemap.decide(np.float32([[1, 100]]), "schlick")
+    >>> picture = hdrjax.tonemap.apply(np.float32([[0, 1, 500]]), decision)
+    >>> np.round(255 * np.asarray(picture)).astype(int).tolist()
+    [[0, 212, 255]]
+    """
     taken = unpack(hdr)
     images = _images(taken.light, decision.operator)
-    images = jax.device_put(images) if devices.on_accelerator() else images  # as the result stays
+    if devices.on_accelerator():  # the picture stays there, so its tiles must not come down
+        images = jax.device_put(images)
     check_batch(images, np.shape(decision.scale))
     return taken.finish(decisions.apply(images, decision).reshape(taken.light.shape))

@@ -3,33 +3,21 @@
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import jax.numpy as jnp
-from jaxtyping import Array, Float
 
-from hdrjax.core.cpu import settle
 from hdrjax.core.limits import Rule
-from hdrjax.core.shapes import Plane
-from hdrjax.core.statistics import sample
-from hdrjax.tonemap.exposure import log_mean
-from hdrjax.tonemap.parts import DARKEST, Rgb, light_of
-from hdrjax.tonemap.scene import SampleGrid, extremes, within
+from hdrjax.tonemap.measurements import Surroundings, measure
+from hdrjax.tonemap.parts import Rgb
 from hdrjax.tonemap.staging import Source
 
 Values = dict[str, Any]
 """What a global operator has decided: arrays, by the names of its `apply`'s arguments."""
-Size = Annotated[float, Rule("above 0, as a size is", lambda x: x > 0)]
+Size = Annotated[float, Rule("above 0", lambda x: x > 0)]
 """An option that sets the shape of an array, as whole numbers do. It cannot be traced."""
 LIT_ROOM = 30.0
 """The geometric mean of a lit room, in cd/m²."""
-
-
-class Surroundings(NamedTuple):
-    """Blurs of the log10 luminance, with mirrored edges and within `reach` pixels."""
-
-    filter: Callable[[Plane], Float[Array, "height width planes"]]
-    reach: int
 
 
 @dataclass(frozen=True)
@@ -41,12 +29,17 @@ class Operator:
         decide: For a global operator, from `Statistics` and the options to the keywords of
             `apply`, which then treats each pixel alone.
         surroundings: What `decide` needs to know of each sample's neighbours.
-        needs_extremes: If not, a pass over the image is saved, and `decide` gets the widest range.
+        needs_extremes: Whether `decide` reads `darkest` or `brightest`. If not, a pass over the
+            image is saved, and they are the least and the greatest luminance that is allowed.
         level: The cd/m² at which `scale="auto"` puts the geometric mean.
         label: Its name in tables. By default, its function's.
         source: Where it was published.
         in_stages: Whether `apply` is written as the built-in local operators are: it takes a
             `staging.Source`, and compiles nothing for an image's size.
+
+    >>> dim = hdrjax.tonemap.Operator(lambda rgb: rgb / 100, level=25.0)
+    >>> np.asarray(hdrjax.tone_map(np.ones((1, 2)), dim)).round(2).tolist()
+    [[0.25, 0.25]]
     """
 
     apply: Callable[..., Rgb]
@@ -79,23 +72,17 @@ class Operator:
     def __call__(self, rgb: Rgb, **options: Any) -> Rgb:
         if self.decide is None:
             return self.apply(Source(jnp.asarray(rgb)) if self.in_stages else rgb, **options)
-        darkest, brightest = extremes(light := settle(light_of(rgb)))
-        grid, blurs = sample(light), self.surroundings
-        scene = within(grid, darkest, brightest)._replace(
-            log_mean=log_mean(jnp.where(grid > DARKEST, grid, 0)),
-            surroundings=blurs and sample(blurs.filter(jnp.log10(light.clip(darkest, brightest)))),
-            samples=SampleGrid(sample(rgb), *grid.shape),
-        )
+        scene = measure(jnp.asarray(rgb), self.needs_extremes, self.surroundings).statistics(1.0)
         return self.apply(rgb, **self.decide(scene, **options))
 
 
 def staged_operator(**fields: Any) -> Callable[[Callable[..., Rgb]], Operator]:
-    """Make an `Operator` of a local one, which runs in stages."""
+    """A decorator that makes an `Operator` of a local operator's function, written in stages."""
     return functools.partial(Operator, in_stages=True, **fields)
 
 
 def global_operator(
     apply: Callable[..., Rgb], **fields: Any
 ) -> Callable[[Callable[..., Values]], Operator]:
-    """Make an `Operator` of the function that decides on the arguments of `apply`."""
+    """A decorator that makes an `Operator` of the function that decides on `apply`'s keywords."""
     return functools.partial(Operator, apply, **fields)

@@ -6,8 +6,9 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from hdrjax.colour.primaries import luminance
+from hdrjax.core.cpu import root
 from hdrjax.core.shapes import Plane, Scalar
-from hdrjax.core.statistics import power
+from hdrjax.core.statistics import TINY, power
 
 Rgb = Float[Array, "height width 3"]
 
@@ -69,7 +70,7 @@ def by_luminance(rgb: Rgb, curve: Callable[[Plane], Plane]) -> Rgb:
 
 def gamma(linear: Rgb) -> Rgb:
     """Encode for a display, as the operators' references do. The slope at black has no limit."""
-    return power(jnp.minimum(linear, 1), 1 / GAMMA)
+    return jnp.where(linear > TINY, root(jnp.clip(linear, TINY, 1), 1 / GAMMA), 0)
 
 
 def expose(rgb: Rgb, *, exposure: Scalar) -> Rgb:

@@ -1,7 +1,7 @@
-"""What an operator learns of a whole image, in a way that no stray pixel can sway.
+"""An image's extremes and statistics, taken so that no faulty pixel can sway them.
 
-Black is a mask or a border. A lone pixel, far brighter or darker than the four beside it, is a
-fault of a sensor or a renderer. Neither sets the image's extremes.
+Black is a mask, a border or a dead pixel. A stray pixel is one that is far brighter or darker than
+the four beside it, as a sensor's hot pixel or a renderer's firefly is. Neither sets an extreme.
 """
 
 import functools
@@ -10,23 +10,29 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array, Bool, Float
 
 from hdrjax.core import executor, programs
 from hdrjax.core.cpu import settle
 from hdrjax.core.shapes import Plane, Scalar
-from hdrjax.core.statistics import greatest, histogram, place_of_quantile
+from hdrjax.core.statistics import greatest_of_each, histogram, place_of_quantile
 from hdrjax.tonemap.exposure import Pixels, own_light
 from hdrjax.tonemap.parts import BRIGHTEST, DARKEST, LARGEST, OFFSET, Rgb, span
 
 LEAD = 2.2
-"""A pixel counts in full up to this ratio to its nearest neighbour in value.
+"""A pixel counts in full up to this ratio to the neighbour that is nearest in value.
 
-The peak of a sun that is four pixels wide leads by 2.1, and the references take it for white.
+The peak of a sun of four pixels leads by 2.1, and the reference implementations take it for white.
+"""
+LEAD_BESIDE_BLACK = 128
+"""The same for a bright pixel beside a black one, which may be the lost peak of its light.
+
+With less, the suns of some training panoramas turned stray when their brightest pixel was lost.
 """
 FEW = 128
-"""In an image of fewer pixels none is stray: each is 2 codes of the picture's mean by itself."""
+"""In an image of fewer pixels, none is stray. Each is a visible part of the picture."""
+PADDING = -1.0
+"""The value of what lies outside an image, where black is 0."""
 LONGEST_ROW = 2**14
 """In a wider image, a pixel's neighbours are those in its row, so that tiles need less overlap."""
 TRIMMED, TRIM_BINS = 0.0005, 256
@@ -37,7 +43,7 @@ Range = tuple[Scalar, Scalar]
 
 
 class SampleGrid(NamedTuple):
-    """A global operator's grid of pixels as they are, and its size without padding."""
+    """An even grid of an image's pixels in reading order, and its size without the padding."""
 
     rgb: Rgb
     rows: Length
@@ -45,10 +51,17 @@ class SampleGrid(NamedTuple):
 
 
 class Statistics(NamedTuple):
-    """An image's luminance in cd/m², kept within its extremes.
+    """What a global operator is told of an image. Luminance is in cd/m².
 
-    It is an even grid of pixels in reading order, as an array of any shape.
-    Values that are not `present` stand for black, stray pixels or padding.
+    Attributes:
+        light: The luminance at an even grid of pixels, kept within the extremes. The pixels are in
+            reading order, but the array may have any shape.
+        present: Which of those count. The rest are black, stray or padding.
+        darkest: The least luminance in the whole image, but for black and stray pixels.
+        brightest: Likewise the greatest.
+        log_mean: The mean natural logarithm of the luminance.
+        surroundings: What the operator's `surroundings` gives at the grid's pixels.
+        samples: The grid's pixels in colour, as they are.
     """
 
     light: Plane
@@ -56,9 +69,7 @@ class Statistics(NamedTuple):
     darkest: Scalar
     brightest: Scalar
     log_mean: Scalar
-    """The mean natural logarithm."""
     surroundings: Float[Array, "height width planes"] | None = None
-    """What a global operator's `surroundings` gives at those pixels."""
     samples: SampleGrid | None = None
 
     @property
@@ -72,6 +83,24 @@ def _larger(a: Array, b: Array) -> Array:
     return jnp.where(a > b, a, b)
 
 
+def _smaller(a: Array, b: Array) -> Array:
+    return jnp.where(a < b, a, b)
+
+
+def _with_neighbours(image: Array, height: Length, width: Length) -> list[Array]:
+    """An image's values in reading order, then those to their left, right, top and bottom."""
+    row, channels, count = image.ravel(), math.prod(image.shape[2:]), height * width
+    across = channels * (count >= FEW)  # with a step of 0, each pixel supports itself
+    down = across * ((width <= LONGEST_ROW) * (width - 1) + 1)
+    margin = jnp.full(min(channels * LONGEST_ROW, len(row)), PADDING)
+    row = jnp.where(jnp.arange(len(row)) < count * channels, row, PADDING)
+    padded = settle(jnp.concatenate([margin, row, margin]))  # four times as fast as `jnp.pad`
+    return [
+        jax.lax.dynamic_slice(padded, [len(margin) + step], row.shape, allow_negative_indices=False)
+        for step in (0, -across, across, -down, down)
+    ]
+
+
 def supported_range(
     image: Float[Array, "_ _ *channels"], height: Length, width: Length, *, lead: float = LEAD
 ) -> Range:
@@ -80,26 +109,15 @@ def supported_range(
     `image` holds an image of that size in reading order, or a part of it, or it and then padding.
     Past `lead`, a value fades to its nearest neighbour's, so the range is continuous.
     """
-    row, channels, count = image.ravel(), math.prod(image.shape[2:]), height * width
-    across = channels * (count >= FEW)
-    down = across * ((width <= LONGEST_ROW) * (width - 1) + 1)
-    margin = jnp.zeros(min(channels * LONGEST_ROW, len(row)))
-    row = jnp.where(jnp.arange(len(row)) < count * channels, row, 0)
-    padded = settle(jnp.concatenate([margin, row, margin]))  # four times as fast as `jnp.pad`
-    # The darkest is the brightest of the negatives, so one pass finds both.
-    sign, slope, fade = np.float32([[-1, 1], [1, 2 * lead], [lead - 1, 1]])[..., None]
-
-    def shifted(step: Length) -> Float[Array, "2 values"]:
-        part = jax.lax.dynamic_slice(
-            padded, [len(margin) + step], row.shape, allow_negative_indices=False
-        )
-        return jnp.where(part > 0, sign * part, -LARGEST)
-
-    own = shifted(0)
-    nearest = functools.reduce(_larger, map(shifted, (-across, across, -down, down)))
-    counted = -_larger(-own, -_larger(nearest, nearest * slope - own * fade))
-    darkest, brightest = greatest(counted, 1)
-    return -darkest, brightest
+    own, *beside = values = _with_neighbours(image, height, width)
+    is_beside_black = functools.reduce(jnp.logical_or, [value == 0 for value in beside])
+    highest = functools.reduce(_larger, beside)
+    limit = highest * jnp.where(is_beside_black, LEAD_BESIDE_BLACK, lead)
+    as_bright = _smaller(own, _larger(highest, 2 * limit - own))
+    own, *beside = (jnp.where(value > 0, value, LARGEST) for value in values)
+    as_dark = _larger(own, functools.reduce(_smaller, beside) - (lead - 1) * own)
+    minus_darkest, brightest = greatest_of_each([-as_dark, as_bright])
+    return -minus_darkest, brightest
 
 
 @programs.jit
@@ -123,7 +141,7 @@ def range_of(image: Pixels, *, black: float = 0, lead: float = LEAD) -> Range:
 
 
 def extremes(plane: Plane, *, lead: float = LEAD) -> Range:
-    """That of a plane in cd/m², safe to divide by."""
+    """The `supported_range` of a whole plane in cd/m², safe to divide by."""
     return in_order(*range_of(plane[..., None], black=DARKEST, lead=lead))
 
 
@@ -142,7 +160,7 @@ def within(light: Plane, darkest: Scalar, brightest: Scalar) -> Statistics:
 
 
 def geometric_mean(log_mean: Scalar) -> Scalar:
-    """As the references have it, which is safe to divide by."""
+    """From a mean logarithm, with the reference implementations' offset. It is never 0."""
     return jnp.exp(log_mean) + OFFSET
 
 

@@ -70,6 +70,24 @@ def test_every_pixel_is_seen_and_none_is_made_up(shape):
     assert (ends.min(), ends.max()) == (1, image.size)
 
 
+@pytest.mark.parametrize("offset", [0, 1, 4])
+def test_a_rows_tiles_start_on_cache_lines_wherever_the_image_does(offset):
+    image = cpu.aligned_empty((offset + 3 * 10**6,), np.float32)[offset:].reshape(1000, 1000, 3)
+    image[...], misses = np.arange(1000)[:, None], []
+
+    def note(tile, _):
+        misses.append(tile.ctypes.data % cpu.CACHE_LINE > 0)
+        return tile
+
+    np.testing.assert_array_equal(executor.map_pixels(note, image), image)
+    assert sum(misses) <= 2 < len(misses)  # the first and the last must lie inside the image
+
+
+def test_a_root_is_as_precise_as_a_power():
+    bases = np.geomspace(1e-6, 1e6, 4001, dtype=np.float32)
+    np.testing.assert_allclose(cpu.root(bases, 0.45), bases.astype(float) ** 0.45, 1e-6)
+
+
 def test_constants_are_tiled_inside_jit():
     image = np.ones((3, 4, 1), np.float32)
     assert jax.jit(lambda: executor.map_pixels(jnp.multiply, image, 2).sum())() == 24

@@ -54,6 +54,29 @@ def test_stray_pixels_do_not_set_white_but_stay_black_or_white(convert):
     np.testing.assert_allclose(picture[[-1, 2, 0, 14], [-1, 3, 0, 2], 1], [1, 1, 0, 0], atol=1e-6)
 
 
+@pytest.mark.parametrize("lost", [0, np.nan, np.inf])
+def test_a_sun_that_loses_its_peak_keeps_its_next_pixel_for_white(lost):
+    image = np.ones_like(SCENE)
+    image[5:7, 5:7] = np.float32([[4000, 2000], [500, 100]])[..., None]
+    assert tonemap.decide(image, "reinhard", scale=1).values["white"] == pytest.approx(4000)
+    image[5, 5] = lost
+    assert tonemap.decide(image, "reinhard", scale=1).values["white"] == pytest.approx(2000)
+
+
+def test_the_last_pixel_of_an_image_that_nearly_fills_a_tile_can_be_stray():
+    image = np.ones((300, 873, 3), np.float32)
+    image[-1, -1] = 1e6
+    assert tonemap.decide(image, "reinhard", scale=1).values["white"] == pytest.approx(1)
+
+
+def test_a_curve_compiles_nothing_for_another_value_of_an_option():
+    dim = hdrjax.tone_map(SCENE, "exponential", rate=0.5)
+    with jax.no_tracing():
+        bright = hdrjax.tone_map(SCENE, "exponential", rate=3)
+    assert np.all(np.asarray(bright) >= np.asarray(dim))
+    assert np.mean(np.asarray(bright)) > np.mean(np.asarray(dim)) + 0.1
+
+
 def test_white_changes_continuously_as_a_pixel_becomes_stray():
     def white(value):
         image = np.ones_like(SCENE)
@@ -153,6 +176,7 @@ def test_an_option_that_sets_a_size_may_be_an_array_but_not_traced():
         ("drago", {"bais": 0.5}, "did you mean 'bias'"),
         ("drago", {"bias": 2}, "between 0 and 1"),
         ("drago", {"scale": 0}, "above 0"),
+        ("drago", {"scale": np.ones(2)}, "one number"),
         ("drago", {"scale": "automatic"}, "auto"),
     ],
 )
