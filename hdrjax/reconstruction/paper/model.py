@@ -59,6 +59,10 @@ class PaperModel(Model):
     It treats R, G and B as separate images. Weights have a first axis of 1 if shared, else of 3.
     Both stages choose among whole codes, so the result has no derivative in the photo or the
     weights. The networks' own outputs, which training uses, do.
+
+    Example:
+        >>> hdrjax.load("paper_narrow").method.actions[-3:]
+        ('+100', '-100', 'nothing')
     """
 
     method: PaperMethod = struct.field(pytree_node=False)

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from hdrjax.core.cpu import dilated_convolution
+from hdrjax.reconstruction.layers import Conv, Dense
 
 Features = Float[Array, "height width features"]
 REACH = 17
@@ -25,10 +26,10 @@ class CumulativeHistogramNetwork(nn.Module):
     ) -> Float[Array, " bins"]:
         x = cumulative
         for index, width in enumerate(self.widths):
-            x = nn.relu(nn.Dense(width)(x))
+            x = nn.relu(Dense(width)(x))
             if index >= len(self.widths) - 2:
                 x = nn.Dropout(self.dropout, deterministic=not training)(x)
-        return nn.Dense(len(cumulative))(x)
+        return Dense(len(cumulative))(x)
 
 
 class PixelRL(nn.Module):
@@ -41,7 +42,7 @@ class PixelRL(nn.Module):
     def __call__(
         self, state: Float[Array, "height width"], memory: Features
     ) -> tuple[Float[Array, "height width actions"], Float[Array, "height width"], Features]:
-        convolution = partial(nn.Conv, kernel_size=(3, 3), conv_general_dilated=dilated_convolution)
+        convolution = partial(Conv, kernel_size=(3, 3), conv_general_dilated=dilated_convolution)
 
         def layers(x: Features, *dilations: int) -> Features:
             init = nn.initializers.he_normal()

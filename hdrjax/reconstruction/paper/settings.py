@@ -1,4 +1,4 @@
-"""What a `paper` model is built from. `configs/paper.toml` explains each setting."""
+"""What a `paper` model is built from."""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -12,6 +12,8 @@ FIRST_CHOICES = {"centred": False, "rank": "highest", "tail": 0, "align_targets"
 
 @dataclass(frozen=True)
 class PaperMethod:
+    """The `[method]` section of a `paper` config. `configs/paper.toml` explains each setting."""
+
     view: Side
     alpha: Annotated[float, Rule("from -1 to 0", lambda x: -1 <= x <= 0)]
     encoding: Literal["mu_law", "linear"]
