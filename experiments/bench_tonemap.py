@@ -69,8 +69,14 @@ LUMINANCE_HDR = {
 SIDE = 2048
 PATIENCE = 4
 """A peer that takes so many seconds is stopped, and counts as taking that long."""
-QUICK = 0.5
-"""A peer that takes fewer seconds is run again, and the quicker run counts."""
+QUICK, RUNS = 0.5, 3
+"""What takes fewer seconds is run so many times, and its quickest run counts."""
+
+
+def quickest(timed: Callable[[], float]) -> float:
+    """The seconds that count, for hdrjax and for its peers alike."""
+    first = timed()
+    return min(first, *(timed() for _ in range(RUNS - 1))) if first < QUICK else first
 
 
 class Peers:
@@ -95,7 +101,10 @@ class Peers:
         return seconds
 
     def luminance_hdr(self, operator: str) -> float:
-        """Between two lines of its log: of the copy that it maps, and of the TIFF's settings."""
+        """Between two lines of its log: of the copy that it maps, and of the TIFF's settings.
+
+        It maps that copy in place and applies no gamma, so it does less than hdrjax in this time.
+        """
         with subprocess.Popen(
             f"luminance-hdr-cli -l in.pfs --tmo {operator} --ldrTiff 16b -o out.tif".split(),
             cwd=self.folder,
@@ -126,8 +135,7 @@ class Peers:
             runs["pfstmo"] = partial(self.pfstmo, PFSTMO[name])
         if name in LUMINANCE_HDR:
             runs["Luminance HDR"] = partial(self.luminance_hdr, LUMINANCE_HDR[name])
-        firsts = {peer: run() for peer, run in runs.items()}
-        return {peer: min(t, runs[peer]()) if t < QUICK else t for peer, t in firsts.items()}
+        return {peer: quickest(run) for peer, run in runs.items()}
 
 
 def scenes(paths: list[Path]) -> list[np.ndarray]:
@@ -148,14 +156,14 @@ def measure(path: Path, name: str, height: int, width: int) -> tuple[float, floa
 
 
 def against_peers(paths: list[Path], names: list[str]) -> None:
-    """Each cell has a figure for each scene. Like a quick peer, hdrjax has the better of two."""
+    """Each cell has a figure for each scene."""
     print_header("Operator", "First call, s", "Later, ms", "Fastest peer", "Its ms", "Ratio")
     images, ratios = scenes(paths), []
     with ExitStack() as stack:
         peers = [Peers(x, Path(stack.enter_context(TemporaryDirectory()))) for x in images]
         for name in names:
             first = once(partial(picture, images[0], name))
-            ours = [min(once(partial(picture, x, name)) for _ in range(2)) for x in images]
+            ours = [quickest(partial(once, partial(picture, x, name))) for x in images]
             cells, theirs = ["", "", ""], [peer.times(name) for peer in peers]
             if theirs[0]:
                 fastest = dict.fromkeys(min(times, key=times.__getitem__) for times in theirs)

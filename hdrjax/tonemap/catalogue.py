@@ -1,7 +1,7 @@
 """The built-in operators, and the checks of their options."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from functools import partial
 from types import MappingProxyType
 from typing import Any
@@ -78,7 +78,7 @@ def find(choice: Choice) -> tuple[Operator, dict[str, Any]]:
         wrapped = inspect.unwrap(choice, stop=lambda inner: isinstance(inner, Operator))
         level = wrapped.level if isinstance(wrapped, Operator) else LIT_ROOM
         return Operator(choice, level=level), {}
-    if choice not in OPERATORS:
+    if str(choice) not in OPERATORS:
         raise unknown("operator", str(choice), OPERATORS)
     return OPERATORS[choice], {}
 
@@ -110,15 +110,21 @@ def _as_number(value: Any, name: str) -> Any:
         raise InputError(f"{name} sets an array's size, so it cannot be traced") from None
 
 
+def _checked_option(operator: Operator, name: str, value: Any) -> Any:
+    if operator not in _ALL:
+        if not isinstance(value, Hashable | jax.Array | np.ndarray):
+            raise InputError(f"{name} must be an array, or a value such as a number or a tuple")
+        return value
+    if name not in parameters(operator):
+        raise unknown(f"parameter of {operator.name}", name, parameters(operator))
+    kind = inspect.signature(operator).parameters[name].annotation
+    if np.ndim(value):
+        raise InputError(f"{name} must be one number, not an array of shape {np.shape(value)}")
+    if isinstance(value, jax.Array) and kind not in (Count, Whole, Size):
+        return value  # it may be traced, so its limits cannot be checked
+    return build(kind, _as_number(value, name), name)
+
+
 def checked_options(operator: Operator, options: Mapping[str, Any]) -> dict[str, Any]:
     """Refuse options that a built-in operator lacks, or values outside their limits."""
-    if not options or operator not in _ALL:
-        return dict(options)
-    checked, known = {}, parameters(operator)
-    for name, value in options.items():
-        if name not in known:
-            raise unknown(f"parameter of {operator.name}", name, known)
-        kind = inspect.signature(operator).parameters[name].annotation
-        may_be_traced = isinstance(value, jax.Array) and kind not in (Count, Whole, Size)
-        checked[name] = value if may_be_traced else build(kind, _as_number(value, name), name)
-    return checked
+    return {name: _checked_option(operator, name, value) for name, value in options.items()}

@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 
 from hdrjax.core import executor, programs
+from hdrjax.core.errors import InputError
 from hdrjax.core.shapes import Scalar
 from hdrjax.core.stages import namespace, run_in_stages
 from hdrjax.tonemap import panoramas
@@ -101,7 +102,12 @@ def show(tile: Pixels, decision: Decision) -> Pixels:
         return panoramas.closed(show(panoramas.opened(tile, cut, margin), flat), tile, cut)
     operator, source = decision.operator, Source(tile, decision.scale)
     apply = partial(operator.apply, **dict(decision.options), **decision.values)
-    return apply(source) if operator.in_stages else as_picture(apply(source.rgb), tile.shape[-1])
+    if operator.in_stages:
+        return apply(source)
+    shown = apply(rgb := source.rgb)
+    if shown.shape != rgb.shape:
+        raise InputError(f"{operator.name} must keep the shape (height, width, 3) of its image")
+    return as_picture(shown, tile.shape[-1])
 
 
 _show_tile = programs.jit(show)

@@ -4,7 +4,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from hdrjax.core.filters import interpolate, separable
+from hdrjax.core.cpu import settle
+from hdrjax.core.filters import interpolate
 from hdrjax.core.limits import Positive, Weight
 from hdrjax.core.shapes import Plane, Scalar
 from hdrjax.core.statistics import power, share_out
@@ -25,18 +26,25 @@ VISIBLE = 0.0043
 """A contrast of 1%, in log10. One that is visible counts as at least a step."""
 STEP_EDGE = 0.5
 """Over this share of a step, a count moves to the next. A wider edge strays from the reference."""
+GAPS = [2**band for band in range(len(CYCLES))]
+"""Between the five taps of each band's blur, in pixels."""
+REACH = 2 * sum(GAPS)
+"""Of all those blurs in turn."""
 REFLECTIVITY = 0.01
 """The share of the ambient light that the screen reflects."""
 
 
 def _blurs(logs: Plane) -> Float[Array, "height width bands"]:
     """The log luminance, blurred once more for each band, and twice as widely."""
-    planes = [logs]
-    for band in range(len(CYCLES)):
-        taps = np.zeros(4 * 2**band + 1)
-        taps[:: 2**band] = TAPS
-        planes.append(separable(planes[-1], taps.tolist(), edges="reflect"))
-    return jnp.stack(planes[1:], -1)
+    (height, width), bands = logs.shape, []
+    plane, margin = settle(jnp.pad(settle(logs), REACH, "reflect")), REACH
+    for gap in GAPS:
+        rows, columns = (side - 4 * gap for side in plane.shape)
+        plane = settle(sum(tap * plane[i * gap :][:rows] for i, tap in enumerate(TAPS)))
+        plane = settle(sum(tap * plane[:, i * gap :][:, :columns] for i, tap in enumerate(TAPS)))
+        margin -= 2 * gap
+        bands.append(plane[margin:, margin:][:height, :width])
+    return jnp.stack(bands, -1)
 
 
 def _count_contrasts(scene: Statistics, lowest: Scalar) -> ContrastCounts:
@@ -76,9 +84,7 @@ def _mantiuk08(
 
 
 @global_operator(
-    _mantiuk08,
-    surroundings=Surroundings(_blurs, 2 * (2 ** len(CYCLES) - 1)),
-    source="Mantiuk, Daly and Kerofsky, 2008",
+    _mantiuk08, surroundings=Surroundings(_blurs, REACH), source="Mantiuk, Daly and Kerofsky, 2008"
 )
 def mantiuk08(
     scene: Statistics,
