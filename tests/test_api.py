@@ -99,7 +99,7 @@ def test_the_trace_replays_to_the_result():
         (PHOTO.astype(np.int64), {}, "int64"),
         (np.zeros((4, 4, 5), np.uint8), {}, "1 or 3"),
         (np.zeros((0, 4, 3), np.uint8), {}, "empty"),
-        ("street.jpg", {}, "read_photo"),
+        ("street.jpg", {}, "read_image"),
         (Image.fromarray(PHOTO).convert("P"), {}, "convert it to RGB"),
         (PHOTO, {"response": "sRGB"}, "srgb"),
         (PHOTO, {"model": "runs/mine"}, "hdrjax.load"),
@@ -164,7 +164,7 @@ def test_a_model_prints_as_a_summary():
 
 
 def test_a_path_in_the_wrong_place_is_named(tmp_path):
-    with pytest.raises(hdrjax.InputError, match="read_hdr"):
+    with pytest.raises(hdrjax.InputError, match="read_image"):
         hdrjax.tone_map(tmp_path / "a.exr")
     for write in (hdrjax.write_hdr, hdrjax.write_photo):
         with pytest.raises(hdrjax.InputError, match="a path must be text"):

@@ -1,6 +1,5 @@
 """Decoding with Pillow, and the formats that need little else, such as WebP and BMP."""
 
-import importlib.util
 import io
 import threading
 
@@ -9,7 +8,7 @@ import PIL.Image
 from PIL.ImageFile import ImageFile
 
 from hdrjax.colour.image import Image
-from hdrjax.colour.on_host import Codes
+from hdrjax.colour.on_host import Codes, by_rows
 from hdrjax.core.errors import InputError
 from hdrjax.files import metadata
 from hdrjax.files.disk import decoding
@@ -17,8 +16,6 @@ from hdrjax.files.formats import QUALITY, check_size, split_alpha
 
 FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "AVIF", "JPEG2000", "TGA")
 """Pillow knows more, but runs other programs for some, such as PostScript."""
-HAS_IMAGECODECS = importlib.util.find_spec("imagecodecs") is not None
-"""It decodes JPEG and PNG up to twice as fast as Pillow, but a cluster's image may lack it."""
 _PILLOW_LIMIT = threading.Lock()
 _STORED_AS_IS = ("L", "LA", "RGB", "RGBA", "CMYK")
 
@@ -46,7 +43,14 @@ def samples_of(file: PIL.Image.Image) -> Codes:
         if file.mode not in _STORED_AS_IS or "transparency" in file.info:
             colours = "L" if file.mode in ("1", "L", "LA") else "RGB"
             file = file.convert(colours + "A" * file.has_transparency_data)
-    return np.array(file)
+    channels = () if file.mode == "L" else (len(file.getbands()),)
+
+    def band(rows: slice) -> Codes:  # Pillow copies a whole image three times on its way out
+        top, bottom, _ = rows.indices(file.height)
+        part = file.crop((0, top, file.width, bottom)).tobytes("raw", file.mode)
+        return np.frombuffer(part, np.uint8).reshape(bottom - top, file.width, *channels)
+
+    return by_rows(band, file.height, file.width)
 
 
 def read(content: bytes) -> Image:

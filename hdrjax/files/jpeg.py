@@ -4,9 +4,10 @@ import math
 import re
 from contextlib import suppress
 from itertools import islice
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+import PIL.Image
 
 from hdrjax.colour import gain_maps, primaries, profiles
 from hdrjax.colour.encodings import is_named
@@ -17,7 +18,6 @@ from hdrjax.core.errors import InputError
 from hdrjax.core.threads import on_all_cores
 from hdrjax.files import bitmaps, gain_map_tags, metadata
 from hdrjax.files import jpeg_segments as parts
-from hdrjax.files.disk import decoding
 from hdrjax.files.formats import QUALITY, as_stored, split_alpha, upright
 from hdrjax.files.jpeg_segments import Jpeg
 from hdrjax.files.xmp import Xmp
@@ -34,16 +34,14 @@ _LOCATED = re.compile(rb"GPS(Lat|[59])|8BIM\x04[\x22\x24]")
 
 
 def _decode(jpeg: Jpeg) -> Codes:
-    """The decoders get no metadata, so that no fault in it can stop the picture."""
+    """The decoder gets no metadata, so that no fault in it can stop the picture."""
     needed = (s for s in jpeg.segments if s.marker <= parts.JFIF or s.marker == parts.ADOBE)
-    with bitmaps.opened(content := jpeg.with_segments(needed)) as file:
-        # Only Pillow tells whether a picture with no end marker is whole, and undoes Adobe's inks.
-        if not (bitmaps.HAS_IMAGECODECS and content.endswith(parts.END) and file.mode != "CMYK"):
-            return bitmaps.samples_of(file)
-    import imagecodecs
-
-    with decoding():
-        return imagecodecs.jpeg8_decode(content)
+    with bitmaps.opened(jpeg.with_segments(needed)) as file:
+        if file.mode == "RGB":
+            # NumPy's memory comes in huge pages. A third of the time would go on Pillow's own.
+            memory: Any = np.empty(4 * file.width * file.height, np.uint8)
+            file.im = PIL.Image.frombuffer("RGBX", file.size, memory).im
+        return bitmaps.samples_of(file)
 
 
 def read_metadata(content: bytes) -> Metadata:

@@ -17,7 +17,7 @@ from hdrjax.files import bitmaps, metadata
 from hdrjax.files.formats import split_alpha
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
-_OF_PIXELS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT")
+_OF_PIXELS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND")
 _TAGS = (b"iCCP", b"sRGB", b"gAMA", b"cHRM", b"eXIf", b"tEXt", b"zTXt", b"iTXt")
 _BIT_DEPTH = 24
 """Where in a file it is."""
@@ -65,10 +65,9 @@ def _tags(chunks: list[Chunk]) -> dict[Any, Any]:
 
 def _samples(chunks: list[Chunk]) -> Codes:
     """The decoders get no tags, so that they neither warn of them nor apply them."""
-    content = _file([*(chunk for chunk in chunks if chunk[4:8] in _OF_PIXELS), _chunk(b"IEND")])
+    content = _file(chunk for chunk in chunks if chunk[4:8] in _OF_PIXELS)
     with bitmaps.opened(content) as file:
-        is_deep_colour = content[_BIT_DEPTH] == 16 and file.mode != "I;16"  # Pillow cuts it to 8
-        if not (bitmaps.HAS_IMAGECODECS or is_deep_colour):
+        if content[_BIT_DEPTH] < 16 or file.mode == "I;16":  # Pillow cuts deep colour to 8 bits
             return bitmaps.samples_of(file)
     import imagecodecs
 

@@ -71,7 +71,6 @@ def test_a_jpeg_made_in_strips_has_the_pixels_of_a_whole_one(tmp_path, monkeypat
 def test_photos_are_the_same_without_imagecodecs(tmp_path, monkeypatch, name):
     PIL.Image.fromarray(PHOTO).convert(name.partition(".")[0]).save(tmp_path / name)
     expected = hdrjax.read_photo(tmp_path / name)
-    monkeypatch.setattr("hdrjax.files.bitmaps.HAS_IMAGECODECS", False)
     monkeypatch.setitem(sys.modules, "imagecodecs", None)
     np.testing.assert_array_equal(hdrjax.read_photo(tmp_path / name), expected, strict=True)
 
