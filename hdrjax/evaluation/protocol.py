@@ -1,14 +1,14 @@
 """Every step between two files and their scores, so that anyone can repeat a result."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Array
 
-from hdrjax import tonemap
+from hdrjax import metrics, tonemap
 from hdrjax.colour.bt2100 import REFERENCE_WHITE
 from hdrjax.colour.levels import midtone_gain
 from hdrjax.colour.on_host import Codes, Pixels
@@ -16,7 +16,7 @@ from hdrjax.colour.transfer import decode_srgb, unit_range
 from hdrjax.core.errors import InputError, unknown
 from hdrjax.core.shapes import Scalar
 from hdrjax.core.stages import in_tiles, namespace, run_in_stages
-from hdrjax.metrics import alignments, colour_video, fidelity, lighting, pu21, vdp2, vdp3
+from hdrjax.metrics import alignments, colour_video, vdp2, vdp3
 from hdrjax.metrics.pairs import ImageArray, check_shapes
 from hdrjax.metrics.reconstruction import highlight_error
 from hdrjax.metrics.structure import WINDOW
@@ -66,18 +66,6 @@ METRICS = {
     "sun_direction_error": Metric("Sun direction error", "degrees", 2, sign=-1),
     "sun_share_error": Metric("Sun share error", "", 3, sign=-1),
 }
-_FORMULAS: dict[str, Callable[..., Scalar]] = {
-    **fidelity.FORMULAS,
-    **pu21.FORMULAS,
-    "hdrvdp2": vdp2.quality,
-    "hdrvdp2_mos": vdp2.opinion,
-    "hdrvdp3": vdp3.quality,
-    "cvvdp": colour_video.of_still,
-    "lighting_error": lighting.lighting_error,
-    "sun_direction_error": lighting.sun_direction_error,
-    "sun_share_error": lighting.sun_share_error,
-}
-"""Those of `hdrjax.metrics`, for one pair. Run in stages, all sizes share their programs."""
 FOR_PANORAMAS = ("lighting_error", "sun_direction_error", "sun_share_error")
 """These mean nothing for other images, so "all" leaves them out."""
 MAY_NOT_APPLY = ("highlight_error", "sun_direction_error")
@@ -199,7 +187,7 @@ class Protocol:
                 return run_in_stages(highlight_error, images)
             option = METRICS[name].option
             options = {option: getattr(self, option)} if option else {}
-            return run_in_stages(_FORMULAS[name], pair, **options)
+            return getattr(metrics, name)(*pair, **options)
 
         scores = {name: float(one(name)) for name in self.metrics}
         return scores, None if seen is None else np.asarray(seen)

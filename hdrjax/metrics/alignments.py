@@ -7,33 +7,42 @@ from jaxtyping import Array, ArrayLike, Float
 
 from hdrjax.colour.bt2100 import PQ
 from hdrjax.colour.primaries import RGB_TO_XYZ, mix
-from hdrjax.core.executor import run_whole
+from hdrjax.core.cpu import settle
 from hdrjax.core.shapes import Plane, as_array
 from hdrjax.core.stages import in_tiles, namespace
 from hdrjax.core.statistics import order_statistics
 from hdrjax.metrics.pairs import (
     ImageArray,
+    as_absolute_pair,
     as_floats,
-    as_pair,
     check_shapes,
+    each_image,
     infinite_to_nan,
 )
 
+TAIL, LOW, HIGH = 0.001, 1, 999
+"""The share of values that a stretch leaves out at each end, and the cd/m² of the ends."""
 ROUNDED_PQ = PQ(78.8438, 0.1593, 0.8359, 18.8516, 18.6875)
 """As the authors of the correction round it."""
-BLACK, UV_SCALE = 0.005, 410 / 255
+BLACK, XYZ_RANGE, UV_SCALE = 0.005, (1e-4, 1e8), 410 / 255
+"""Their least value of R, G, B, u' and v', their limits on X, Y and Z, and their unit of u'v'."""
+UV_RIDGE = 0.01
+"""How strongly they hold the colours' polynomials to no change."""
+Planes = Float[Array, "planes height width"]
+
+
+def _stretch(values: Array, low: Array, high: Array) -> Array:
+    shares = (infinite_to_nan(values) - low) / jnp.where(high > low, high - low, 1)
+    return jnp.maximum(LOW + (HIGH - LOW) * shares, 0)
 
 
 def stretched(image: Array) -> Array:
     """`stretch_percentiles` of one image, in stages."""
-    values, count = image.astype(np.float32), max(int(0.001 * image.size + 0.5), 1)
-    xp, ranks = namespace(values), np.array([count - 1, values.size - count])
-    low, high = (
-        np.partition(values, ranks, None)[ranks] if xp is np else order_statistics(values, ranks)
-    )
-    shares = (infinite_to_nan(values) - low) / xp.where(high > low, high - low, 1)
-    result: Array = xp.maximum(1 + 998 * shares, 0)
-    return result
+    values, count = image.astype(np.float32, copy=False), max(int(TAIL * image.size + 0.5), 1)
+    ranks = np.array([count - 1, values.size - count])
+    on_host = isinstance(values, np.ndarray)
+    ends = np.partition(values, ranks, None)[ranks] if on_host else order_statistics(values, ranks)
+    return in_tiles(_stretch, (values.reshape(len(values), -1),), (*ends,)).reshape(image.shape)
 
 
 def stretch_percentiles(image: ArrayLike) -> Float[Array, "..."]:
@@ -49,58 +58,70 @@ def stretch_percentiles(image: ArrayLike) -> Float[Array, "..."]:
     """
     images = as_array(image, "the image")
     check_shapes(images.shape, images.shape)
-    return run_whole(stretched, (images,))
+    return each_image(stretched, (images,))
 
 
 def _to_pq_uv(image: ImageArray) -> tuple[Plane, Plane, Plane]:
     rgb = jnp.broadcast_to(jnp.maximum(infinite_to_nan(image), BLACK), (*image.shape[:2], 3))
-    x, y, z = (jnp.clip(plane, 1e-4, 1e8) for plane in mix(RGB_TO_XYZ, jnp.unstack(rgb, axis=-1)))
+    x, y, z = (jnp.clip(plane, *XYZ_RANGE) for plane in mix(RGB_TO_XYZ, jnp.unstack(rgb, axis=-1)))
     scale = UV_SCALE / (x + 15 * y + 3 * z)
     return ROUNDED_PQ.encode(y), 4 * x * scale, 9 * y * scale
 
 
-def _fit(terms: list[Plane], target: Plane, *, ridge: float = 0) -> Plane:
-    """The least-squares mixture of `terms` for `target`. A second pass removes rounding."""
-    xp = namespace(target)
-    basis = xp.stack(terms)
+def _fit(terms: Planes, targets: Planes, *, ridge: float = 0) -> Planes:
+    """The least-squares mixture of `terms` for each target. A second pass removes rounding."""
+    xp = namespace(targets)
+
+    def mean_products(planes: Planes) -> Float[Array, "planes terms"]:
+        # Row by row, since one long sum would lose float32's digits.
+        return (planes.swapaxes(0, 1) @ terms.transpose(1, 2, 0)).mean(0) / terms.shape[2]
+
     with jax.default_matmul_precision("highest"):
-        inner = (basis.swapaxes(0, 1) @ basis.transpose(1, 2, 0)).mean(0) / target.shape[1]
-    inner += ridge * xp.eye(len(terms), dtype=np.float32)
-    # Unlike NumPy's, this passes NaN on.
-    inverse = xp.asarray(jnp.linalg.pinv(inner, rtol=1e-6, hermitian=True))
-    weights = xp.zeros(len(terms), np.float32)
-    fitted: Plane = xp.zeros_like(target)
-    for _ in range(2):
-        slope = (basis * (target - fitted)).mean((1, 2)) - ridge * weights
-        weights += (inverse * slope).sum(1)
-        fitted = xp.asarray(sum(w * term for w, term in zip(weights, terms, strict=True)))
+        inner = mean_products(terms) + ridge * xp.eye(len(terms), dtype=np.float32)
+        # Unlike NumPy's, this passes NaN on.
+        inverse = xp.asarray(jnp.linalg.pinv(inner, rtol=1e-6, hermitian=True))
+        weights = mean_products(targets) @ inverse
+        residuals = targets - xp.tensordot(weights, terms, 1)
+        weights += (mean_products(residuals) - ridge * weights) @ inverse
+        fitted: Planes = xp.tensordot(weights, terms, 1)
     return fitted
+
+
+def _cubic_terms(pq: Plane, mean: Array, variance: Array) -> Planes:
+    """Hermite's polynomials, which are nearly independent, so that the fit is well conditioned."""
+    z = (pq - mean) / jnp.sqrt(variance + 1e-8)
+    return jnp.stack([jnp.ones_like(z), z, (z**2 - 1) / 2, z * (z**2 - 3) / 6])
+
+
+def _colour_terms(u: Plane, v: Plane) -> Planes:
+    return jnp.stack([u**2 * u, v**2 * v, u**2, v**2, u * v, u, v, jnp.ones_like(u)])
 
 
 def _from_pq_uv(pq: Plane, *uv: Plane) -> ImageArray:
     """With no `uv`, the image is grey."""
-    y = ROUNDED_PQ.decode(
-        jnp.clip(pq, ROUNDED_PQ.encode(jnp.array(BLACK)), ROUNDED_PQ.encode(jnp.array(1e8)))
-    )
+    y = ROUNDED_PQ.decode(jnp.clip(pq, *ROUNDED_PQ.encode(jnp.array([BLACK, XYZ_RANGE[1]]))))
     if not uv:
         return y[..., None]
-    u, v = (jnp.maximum(plane, BLACK) / UV_SCALE for plane in uv)
+    y, (u, v) = settle(y), (jnp.maximum(plane, BLACK) / UV_SCALE for plane in uv)
     xyz = [y * 9 * u / (4 * v), y, y * (12 - 3 * u - 20 * v) / (4 * v)]
-    rgb = mix(np.linalg.inv(RGB_TO_XYZ), [jnp.clip(plane, 1e-4, 1e8) for plane in xyz])
-    return jnp.maximum(jnp.stack(rgb, -1), 0)
+    rgb = mix(np.linalg.inv(RGB_TO_XYZ), [jnp.clip(plane, *XYZ_RANGE) for plane in xyz])
+    return jnp.stack([settle(jnp.maximum(plane, 0)) for plane in rgb], -1)
 
 
 def corrected(test: ImageArray, reference: ImageArray) -> ImageArray:
     """`correct_response` of one pair of float32 images, in stages."""
-    (pq, u, v), (target_pq, *target_uv) = (
+    (pq, u, v), (true_pq, true_u, true_v) = (
         in_tiles(_to_pq_uv, (image,), channels_last=True) for image in (test, reference)
     )
-    z, one = (pq - pq.mean()) / (pq.var() + 1e-8) ** 0.5, namespace(pq).ones_like(pq)
-    planes = [pq + _fit([one, z, (z**2 - 1) / 2, z * (z**2 - 3) / 6], target_pq - pq)]
+    terms = in_tiles(_cubic_terms, (pq,), (pq.mean(), pq.var()))
+    planes = [pq + _fit(terms, (true_pq - pq)[None])[0]]
     if test.shape[-1] == 3:
-        terms = [u**2 * u, v**2 * v, u**2, v**2, u * v, u, v, one]
-        for have, want in zip((u, v), target_uv, strict=True):
-            planes.append(have + _fit(terms, want - have, ridge=0.01 / len(terms)))
+        terms, errors = (
+            in_tiles(_colour_terms, (u, v)),
+            namespace(u).stack([true_u - u, true_v - v]),
+        )
+        shifts = _fit(terms, errors, ridge=UV_RIDGE / len(terms))
+        planes += [u + shifts[0], v + shifts[1]]
     return in_tiles(_from_pq_uv, tuple(planes), channels_last=True)
 
 
@@ -123,4 +144,4 @@ def correct_response(test: ArrayLike, reference: ArrayLike) -> Float[Array, "...
         >>> bool(abs(np.asarray(fitted) / scene - 1).max() < 0.02)
         True
     """
-    return run_whole(_correct_in_shape, as_pair(test, reference))
+    return each_image(_correct_in_shape, as_absolute_pair(test, reference))

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
-import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
 from hdrjax.core.errors import InputError
-from hdrjax.metrics.pairs import ImageArray, as_floats
+from hdrjax.core.stages import namespace
 
 WHITES = {np.dtype(np.uint8): 255, np.dtype(np.uint16): 65535}
 GRID = 8
@@ -18,15 +17,16 @@ FAR_OVER_WHITE = 2
 """An image whose white is 1 may overshoot, but most of it is not over this."""
 
 
-def _grid(images: Any) -> Any:
-    height, width = images.shape[-3:-1]
-    return images[..., :: -(-height // GRID), :: -(-width // GRID), :]
+def _holds_codes(image: Any, images: Sequence[Any]) -> Any:
+    """Whether `image`, one of `images`, looks like codes that were cast to floats.
 
-
-def _holds_codes(grid: Any, images: Sequence[Any]) -> Any:
-    """Two images of floats may be linear, so those hold codes only if they are whole numbers."""
+    Two images of floats may be linear light, so those count only if they are whole numbers.
+    """
+    image = namespace(image).atleast_3d(image)
+    height, width = image.shape[-3:-1]
+    grid = image[..., :: -(-height // GRID), :: -(-width // GRID), :]
     mostly_over = (grid > FAR_OVER_WHITE).mean() > 0.5
-    if sum(image.dtype not in WHITES for image in images) < 2:
+    if sum(each.dtype not in WHITES for each in images) < 2:
         return mostly_over
     return mostly_over & (grid == grid.round()).all() & (grid.max() > grid.min())
 
@@ -41,22 +41,22 @@ def check_white(images: Sequence[Any], peak: Any, remedy: str) -> None:
             raise InputError(f"{kind} codes have no white of their own; {remedy}")
     elif integers == WHITES.keys():
         raise InputError("one peak cannot be that of both uint8 and uint16 codes; leave it out")
-    for image in images:
-        if peak is None and isinstance(image, np.ndarray) and image.dtype not in WHITES:
-            grid = _grid(np.atleast_3d(image))
-            if grid.max() > FAR_OVER_WHITE and _holds_codes(grid, images):
-                raise InputError(f"the floats look like codes, not values in [0, 1]; {remedy}")
+    on_host = (x for x in images if isinstance(x, np.ndarray) and x.dtype not in WHITES)
+    if peak is None and any(_holds_codes(image, images) for image in on_host):
+        raise InputError(f"the floats look like codes, not values in [0, 1]; {remedy}")
 
 
-def with_white_at_1(image: Array, peak: float | Array | None) -> ImageArray:
-    """One image, scaled by `peak` or else by its type."""
-    values, own = as_floats(image), WHITES.get(image.dtype, 1)
-    return values * (1 / (own if peak is None else jnp.where(peak == 1, own, peak)))
+def with_white_at_1(values: Array, peak: Array | None = None) -> Array:
+    """Floats, scaled by `peak` or else by the values' type."""
+    white = WHITES.get(values.dtype, 1)
+    if peak is not None:
+        white = namespace(peak).where(peak == 1, white, peak)
+    return values.astype(np.float32) * (1 / white)
 
 
 def nan_if_codes(score: Array, images: Sequence[Array]) -> Array:
-    """What `check_white` refuses in NumPy arrays with no `peak`, for arrays on a device."""
+    """Arrays on a device cannot be refused by their values, so they score NaN instead."""
     for image in images:
         if image.dtype not in WHITES:
-            score *= jnp.where(_holds_codes(_grid(as_floats(image)), images), np.nan, 1)
+            score *= namespace(image).where(_holds_codes(image, images), np.float32(np.nan), 1)
     return score

@@ -19,9 +19,11 @@ from hdrjax.core.stages import in_tiles, namespace
 from hdrjax.metrics.colour_video_bands import OFFSET, Opponents, frame_error, soft_power
 from hdrjax.metrics.pairs import (
     Scores,
+    as_absolute_pair,
     as_floats,
     as_pair,
     check_shapes,
+    each_image,
     infinite_to_nan,
 )
 from hdrjax.metrics.vision import checked_ppd
@@ -42,9 +44,11 @@ TRANSIENT, TRANSIENT_HERTZ = (0.12314, 0.1898), 5
 MEMORY_SECONDS = 0.25
 """How far back those filters reach."""
 STILL_GAIN = 0.57791829
+"""What an image's error counts for, beside that of a clip."""
 JOD_GAIN, JOD_EXPONENT, JOD_KNEE = 0.04395694, 0.93020427, 0.1
 """Of the power that turns an error into JOD. Under the knee it is a straight line."""
 SMALLEST, HIGHEST_FPS = 4, 1000
+"""The least side that has a band, and the rate past which too many frames would be held."""
 
 
 def _opponent_planes(image: Array) -> list[Plane]:
@@ -63,8 +67,7 @@ def _jod(error: Array) -> Array:
     return 10 - JOD_GAIN * error * kneed ** (JOD_EXPONENT - 1)
 
 
-def of_still(test: Array, reference: Array, *, ppd: float) -> Scalar:
-    """`cvvdp` of one pair of images, in stages."""
+def _of_still(test: Array, reference: Array, *, ppd: float) -> Scalar:
     return _jod(STILL_GAIN * frame_error(_opponent(test, reference), ppd))
 
 
@@ -93,7 +96,7 @@ def _pooled(total: Array, count: int | Array) -> Scalar:
 def _of_clip(test: Array, reference: Array, *, ppd: float, fps: float) -> Scalar:
     """One loop on the device. For a gradient, each frame's pyramid is made again, not kept."""
     if len(test) == 1:
-        return of_still(test[0], reference[0], ppd=ppd)
+        return _of_still(test[0], reference[0], ppd=ppd)
 
     @jax.checkpoint
     def step(
@@ -123,7 +126,7 @@ def _of_stream(pairs: Iterator[tuple[Any, Any]], ppd: float, fps: float) -> Scor
     if not opening:
         raise InputError("the clips have no frames")
     if len(opening) == 1:
-        return run_whole(of_still, opening[0], ppd=ppd)
+        return each_image(_of_still, opening[0], ppd=ppd)
     axes, length = max(opening[0][0].ndim - 3, 0), len(_temporal_taps(fps)) - 1
     earlier: deque[Opponents] = deque(maxlen=length)
     total, count = jnp.zeros(()), 0
@@ -166,7 +169,7 @@ def cvvdp(
     """
     ppd = checked_ppd(ppd)
     if fps is None:
-        return run_whole(of_still, as_pair(test, reference, SMALLEST), ppd=ppd)
+        return each_image(_of_still, as_absolute_pair(test, reference, SMALLEST), ppd=ppd)
     if not 0 < fps <= HIGHEST_FPS:
         raise InputError(f"fps must be above 0 and at most {HIGHEST_FPS}, not {fps}")
     clips: list[Any] = [test, reference]

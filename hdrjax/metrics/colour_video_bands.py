@@ -22,9 +22,11 @@ ChannelErrors = Float[Array, " channels"]
 LOWEST_FREQUENCY, BASE_FREQUENCY = 0.2, 0.1
 """In cycles a degree: where the pyramid stops, and what its base band counts as."""
 DARKEST_BACKGROUND, LARGEST_CONTRAST = 0.01, 1000
+"""The limits that keep a contrast finite. The first is in cd/m²."""
 SENSITIVITY_GAIN = 10 ** (-0.27974233 / 20)
 BAND_GAINS, BASE_GAINS = (1, 1.45, 1, 1), (0.00363345, 1.66277242, 4.11874533, 25.25969887)
 CHANNEL_WEIGHTS = (1, 1, 1, 0.80811346)
+"""Fitted gains: on all sensitivities; by channel, in the bands, in the base and in pooling."""
 EXCITATION, INHIBITIONS = 2.26435518, (1.30262268, 2.88859081, 3.68077135, 3.58878732)
 """The exponents of a difference, and of each channel's masker."""
 MASKER_GAIN = 10**-0.79549712
@@ -38,6 +40,7 @@ CROSS_MASKING = 2 ** np.array(
 )
 """How strongly the channel of each row masks that of each column."""
 LARGEST_DIFFERENCE = 10**2.56424546
+"""What a masked difference levels off at."""
 OFFSET = 1e-5
 """What the authors add under each power, which gives it a finite gradient at 0."""
 
@@ -49,9 +52,9 @@ def soft_power(base: Array, exponent: float | np.ndarray) -> Array:
     return result
 
 
-def root_mean_square(values: Array, axes: tuple[int, ...]) -> Array:
-    """With `soft_power` for both the square and the root."""
-    return soft_power((values * (values + 2 * OFFSET)).mean(axes), 0.5)
+def _root_mean_square(values: Array) -> ChannelErrors:
+    """Of each plane, with `soft_power` for both the square and the root."""
+    return soft_power((values * (values + 2 * OFFSET)).mean((1, 2)), 0.5)
 
 
 def _tables(frequency: float, gains: np.ndarray) -> Float[np.ndarray, "channels luminances"]:
@@ -88,7 +91,7 @@ def _band_errors(
 ) -> ChannelErrors:
     tables = _tables(frequency, gain * SENSITIVITY_GAIN * np.array(BAND_GAINS[: fine.shape[1]]))
     shared, difference = in_tiles(_contrasts, (fine, smooth), (tables,))
-    return root_mean_square(in_tiles(_masked, (difference, spread(shared))), (1, 2))
+    return _root_mean_square(in_tiles(_masked, (difference, spread(shared))))
 
 
 def _base_errors(base: Opponents) -> ChannelErrors:
@@ -97,8 +100,7 @@ def _base_errors(base: Opponents) -> ChannelErrors:
     test, reference = xp.minimum(base / backgrounds, LARGEST_CONTRAST)
     tables = _tables(BASE_FREQUENCY, np.full(count, SENSITIVITY_GAIN))
     sensitivity = in_tiles(_sensitivities, (backgrounds[1, 0],), (tables,))
-    errors = root_mean_square(abs(test - reference) * sensitivity, (1, 2))
-    return errors * np.float32(BASE_GAINS[:count])
+    return _root_mean_square(abs(test - reference) * sensitivity) * np.float32(BASE_GAINS[:count])
 
 
 def frame_error(channels: Opponents, ppd: float) -> Scalar:

@@ -1,7 +1,6 @@
 """PSNR and SSIM: plain, after μ-law, and after tone mapping."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import jax.numpy as jnp
@@ -10,14 +9,15 @@ from jaxtyping import Array, ArrayLike
 
 from hdrjax.colour.primaries import RGB_TO_XYZ, luminance
 from hdrjax.colour.transfer import encode_mu_law
-from hdrjax.core.executor import run_whole
+from hdrjax.core.means import mean_of
 from hdrjax.core.shapes import Plane, Scalar
-from hdrjax.core.stages import in_tiles, namespace
+from hdrjax.core.stages import namespace
 from hdrjax.metrics.codes import check_white, nan_if_codes, with_white_at_1
 from hdrjax.metrics.pairs import (
     ImageArray,
     Scores,
     as_pair,
+    each_image,
     each_pair,
     infinite_to_nan,
     nan_unless_finite,
@@ -25,8 +25,9 @@ from hdrjax.metrics.pairs import (
 from hdrjax.metrics.structure import WINDOW, mean_ssim
 from hdrjax.tonemap import tone_map
 
-Formula = Callable[[ImageArray, ImageArray], Scalar]
-per_pixel = partial(in_tiles, channels_last=True)
+Encoding = Callable[..., Array]
+"""From values, and any settings, to values whose white is 1. It treats each value alone."""
+PASS_PEAK = "pass peak, such as peak=255"
 
 
 def luma(image: ImageArray) -> Plane:
@@ -34,27 +35,31 @@ def luma(image: ImageArray) -> Plane:
     return luminance(image, weights=RGB_TO_XYZ[1].tolist())
 
 
-def decibels(ratio: Scalar) -> Scalar:
-    level: Scalar = 10 * namespace(ratio).log10(ratio)
-    return level
+def _squared_errors(test: Array, reference: Array, *shared: Any, encode: Encoding) -> Array:
+    # Equal values may be rounded differently on their two ways, and so are not left to cancel.
+    same = (test == reference) & (abs(test) < np.inf) & (test.dtype == reference.dtype)
+    return jnp.where(same, 0, encode(test, *shared) - encode(reference, *shared)) ** 2
 
 
-def _psnr(test: ImageArray, reference: ImageArray) -> Scalar:
-    return -decibels(infinite_to_nan(((test - reference) ** 2).mean()))
+def mean_squared_error(encode: Encoding, pair: Any, *shared: Any) -> Scalar:
+    """Of two images, after `encode(values, *shared)`."""
+    return infinite_to_nan(mean_of(_squared_errors, pair, shared, encode=encode))
 
 
-def _ssim(test: ImageArray, reference: ImageArray) -> Scalar:
-    return mean_ssim(per_pixel(luma, (test,)), per_pixel(luma, (reference,)), 1)
+def psnr_after(encode: Encoding, pair: Any, *shared: Any) -> Scalar:
+    """PSNR of two images, after `encode(values, *shared)`."""
+    error = mean_squared_error(encode, pair, *shared)
+    return -10 * namespace(error).log10(error)
 
 
-def _scaled(test: Array, reference: Array, peak: Any, *, formula: Formula) -> Scalar:
-    score = formula(with_white_at_1(test, peak), with_white_at_1(reference, peak))
-    return nan_if_codes(score, (test, reference)) if peak is None else score
+def _luma_of_codes(image: Array, peak: Scalar | None = None) -> Plane:
+    return luma(with_white_at_1(image, peak))
 
 
-def _of_encoded(formula: Formula, pair: tuple[Any, Any], peak: float | None) -> Scores:
-    check_white(pair, peak, "pass peak, such as peak=255")
-    return run_whole(_scaled, pair, (peak,), formula=formula)
+def _of_codes(test: Array, reference: Array, peak: Any, *, score: Any, encode: Encoding) -> Scalar:
+    pair = tuple(namespace(image).atleast_3d(image) for image in (test, reference))
+    result: Scalar = score(encode, pair, peak)
+    return nan_if_codes(result, pair) if peak is None else result
 
 
 def psnr(test: ArrayLike, reference: ArrayLike, *, peak: float | None = None) -> Scores:
@@ -70,7 +75,8 @@ def psnr(test: ArrayLike, reference: ArrayLike, *, peak: float | None = None) ->
         >>> round(float(hdrjax.metrics.psnr(0.9 * grey, grey)), 2)
         20.0
     """
-    return _of_encoded(_psnr, as_pair(test, reference), peak)
+    check_white(pair := as_pair(test, reference), peak, PASS_PEAK)
+    return each_image(_of_codes, pair, peak, score=psnr_after, encode=with_white_at_1)
 
 
 def ssim(test: ArrayLike, reference: ArrayLike, *, peak: float | None = None) -> Scores:
@@ -87,16 +93,24 @@ def ssim(test: ArrayLike, reference: ArrayLike, *, peak: float | None = None) ->
         >>> round(float(hdrjax.metrics.ssim(0.5 * grey, grey)), 3)
         0.8
     """
-    return _of_encoded(_ssim, as_pair(test, reference, len(WINDOW)), peak)
+    check_white(pair := as_pair(test, reference, len(WINDOW)), peak, PASS_PEAK)
+    return each_image(_of_codes, pair, peak, score=mean_ssim, encode=_luma_of_codes)
 
 
-def _mu_law(image: ImageArray, peak: Scalar) -> ImageArray:
+def _mu_law(image: Array, peak: Scalar) -> Array:
     return encode_mu_law(infinite_to_nan(image) / jnp.maximum(peak, np.finfo(np.float32).tiny))
 
 
-def _after_mu_law(test: ImageArray, reference: ImageArray, *, then: Formula) -> Scalar:
-    peak = reference.max()
-    return then(*(per_pixel(_mu_law, (image,), (peak,)) for image in (test, reference)))
+def _luma_of_mu_law(image: ImageArray, peak: Scalar) -> Plane:
+    return luma(_mu_law(image, peak))
+
+
+def _mu_law_psnr(*pair: ImageArray) -> Scalar:
+    return psnr_after(_mu_law, pair, pair[1].max())
+
+
+def _mu_law_ssim(*pair: ImageArray) -> Scalar:
+    return mean_ssim(_luma_of_mu_law, pair, pair[1].max())
 
 
 def mu_law_psnr(test: ArrayLike, reference: ArrayLike) -> Scores:
@@ -112,7 +126,7 @@ def mu_law_psnr(test: ArrayLike, reference: ArrayLike) -> Scores:
         >>> round(float(hdrjax.metrics.mu_law_psnr(0.5 * grey, grey)), 2)
         21.79
     """
-    return each_pair(_after_mu_law, test, reference, then=_psnr)
+    return each_pair(_mu_law_psnr, as_pair(test, reference))
 
 
 def mu_law_ssim(test: ArrayLike, reference: ArrayLike) -> Scores:
@@ -125,12 +139,12 @@ def mu_law_ssim(test: ArrayLike, reference: ArrayLike) -> Scores:
         >>> round(float(hdrjax.metrics.mu_law_ssim(0.5 * grey, grey)), 3)
         0.996
     """
-    return each_pair(_after_mu_law, test, reference, smallest=len(WINDOW), then=_ssim)
+    return each_pair(_mu_law_ssim, as_pair(test, reference, len(WINDOW)))
 
 
-def _after_tone_mapping(*images: ImageArray, operator: str, then: Formula) -> Scalar:
-    pictures = (namespace(image).asarray(tone_map(image, operator)) for image in images)
-    return nan_unless_finite(then(*pictures), *images)
+def _of_pictures(*pair: ImageArray, operator: str, score: Any, encode: Encoding) -> Scalar:
+    pictures = tuple(namespace(image).asarray(tone_map(image, operator)) for image in pair)
+    return nan_unless_finite(score(encode, pictures, None), *pair)
 
 
 def tone_mapped_psnr(
@@ -147,7 +161,10 @@ def tone_mapped_psnr(
         >>> round(float(hdrjax.metrics.tone_mapped_psnr(scene.clip(max=9), scene)), 1)
         22.2
     """
-    return each_pair(_after_tone_mapping, test, reference, operator=operator, then=_psnr)
+    pair = as_pair(test, reference)
+    return each_pair(
+        _of_pictures, pair, operator=operator, score=psnr_after, encode=with_white_at_1
+    )
 
 
 def tone_mapped_ssim(
@@ -162,15 +179,5 @@ def tone_mapped_ssim(
         >>> round(float(hdrjax.metrics.tone_mapped_ssim(scene.clip(max=9), scene)), 2)
         0.97
     """
-    return each_pair(
-        _after_tone_mapping, test, reference, smallest=len(WINDOW), operator=operator, then=_ssim
-    )
-
-
-FORMULAS: dict[str, Callable[..., Scalar]] = {
-    "mu_law_psnr": partial(_after_mu_law, then=_psnr),
-    "mu_law_ssim": partial(_after_mu_law, then=_ssim),
-    "tone_mapped_psnr": partial(_after_tone_mapping, then=_psnr),
-    "tone_mapped_ssim": partial(_after_tone_mapping, then=_ssim),
-}
-"""Each for one pair of float32 images, as `stages.run_in_stages` takes it."""
+    pair = as_pair(test, reference, len(WINDOW))
+    return each_pair(_of_pictures, pair, operator=operator, score=mean_ssim, encode=_luma_of_codes)

@@ -1,15 +1,16 @@
 """How well an equirectangular panorama lights a scene, against its reference."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array, ArrayLike, Float
 
 from hdrjax.colour.primaries import luminance
 from hdrjax.core import sphere
+from hdrjax.core.executor import run_whole
 from hdrjax.core.shapes import Scalar
-from hdrjax.metrics.pairs import ImageArray, Scores, each_pair, nan_unless_finite
+from hdrjax.metrics.pairs import ImageArray, Scores, as_floats, as_pair, nan_unless_finite
 
 SOURCES = (64, 128)
 """The rows and columns that a panorama's light is gathered in. A matt surface sees no finer."""
@@ -33,7 +34,7 @@ class Sun(NamedTuple):
 
 
 def _grey(image: ImageArray) -> Float[Array, "height width 1"]:
-    return jnp.maximum(luminance(image)[..., None], 0)
+    return jnp.maximum(luminance(as_floats(image))[..., None], 0)
 
 
 def stops_apart(test: sphere.Map, reference: sphere.Map, *, floor: float = 0) -> Scalar:
@@ -49,19 +50,19 @@ def _lighting_error(test: ImageArray, reference: ImageArray) -> Scalar:
     return nan_unless_finite(stops_apart(lit[..., :1], lit[..., 1:]), test, reference)
 
 
-def lighting_error(test: Any, reference: Any) -> Scores:
+def lighting_error(test: ArrayLike, reference: ArrayLike) -> Scores:
     """The RMS error, in stops, of the light on a matt sphere in a 360° panorama. Lower is better.
 
     With `E(n) = ∫ Y(d) max(n·d, 0) dd` for the luminance `Y` from each direction `d`, it is
     `sqrt(mean(log2(E_test(n) / E_reference(n))²))` over all normals `n`. Both images are linear,
     equirectangular and at one scale.
 
-    >>> sky = np.ones((8, 16, 3))
-    >>> round(float(hdrjax.metrics.lighting_error(2 * sky, sky)), 3)
-    1.0
+    Example:
+        >>> sky = np.ones((8, 16, 3))
+        >>> round(float(hdrjax.metrics.lighting_error(2 * sky, sky)), 3)
+        1.0
     """
-    scores: Scores = each_pair(_lighting_error, test, reference)
-    return scores
+    return run_whole(_lighting_error, as_pair(test, reference))
 
 
 def find_sun(image: ImageArray) -> Sun:
@@ -83,24 +84,34 @@ def _sun_direction_error(test: ImageArray, reference: ImageArray) -> Scalar:
     return nan_unless_finite(degrees, test, reference)
 
 
-def sun_direction_error(test: Any, reference: Any) -> Scores:
+def sun_direction_error(test: ArrayLike, reference: ArrayLike) -> Scores:
     """The degrees between the suns of two linear 360° panoramas, at any scales. Lower is better.
 
     A sun is the light within 2.5° of the brightest point. The score is NaN if that is under a
     tenth of the reference's light. Which point is the brightest has no derivative.
+
+    Example:
+        >>> night = np.zeros((256, 512))
+        >>> night[128, 0] = 1
+        >>> round(float(hdrjax.metrics.sun_direction_error(np.roll(night, 128, 1), night)))
+        90
     """
-    scores: Scores = each_pair(_sun_direction_error, test, reference)
-    return scores
+    return run_whole(_sun_direction_error, as_pair(test, reference))
 
 
 def _sun_share_error(test: ImageArray, reference: ImageArray) -> Scalar:
     return nan_unless_finite(abs(find_sun(test).share - find_sun(reference).share), test, reference)
 
 
-def sun_share_error(test: Any, reference: Any) -> Scores:
+def sun_share_error(test: ArrayLike, reference: ArrayLike) -> Scores:
     """The difference, from 0 to 1, in the share of all light that two panoramas' suns give.
 
     The sun is as in `sun_direction_error`. One that the reference lacks counts too.
+
+    Example:
+        >>> night = np.zeros((256, 512))
+        >>> night[128, 0] = 1
+        >>> round(float(hdrjax.metrics.sun_share_error(np.ones_like(night), night)), 2)
+        1.0
     """
-    scores: Scores = each_pair(_sun_share_error, test, reference)
-    return scores
+    return run_whole(_sun_share_error, as_pair(test, reference))

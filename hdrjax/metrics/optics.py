@@ -1,5 +1,6 @@
 """HDR-VDP's filters in the Fourier domain: the scatter of light in the eye, and wide blurs."""
 
+import importlib
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -17,6 +18,10 @@ SIGMAS = 6
 """Further away, a Gaussian is under float32's rounding."""
 ROUND_LENGTH = 64
 """A transform whose length is a multiple of this has no large prime factor, and so is quick."""
+CACHED_COLUMNS = 64
+"""So many columns of a spectrum stay in the cache from one transform to the next."""
+RETINA_RANGE = (1e-5, 1e10)
+"""The cd/m² within which the authors hold the scattered light."""
 
 
 def _distances(down: np.ndarray, across: np.ndarray, xp: Any) -> Plane:
@@ -25,24 +30,48 @@ def _distances(down: np.ndarray, across: np.ndarray, xp: Any) -> Plane:
     return distances
 
 
-def frequencies(height: int, width: int, xp: Any) -> Float[Array, "height half_width"]:
+def frequencies(shape: tuple[int, ...], xp: Any) -> Float[Array, "height half_width"]:
     """The cycles a sample of each coefficient of a real Fourier transform."""
-    return _distances(np.fft.fftfreq(height), np.fft.rfftfreq(width), xp)
+    return _distances(np.fft.fftfreq(shape[0]), np.fft.rfftfreq(shape[1]), xp)
+
+
+def _transforms(plane: Plane) -> Any:
+    """SciPy's are three times as fast as NumPy's, but slow to import."""
+    return importlib.import_module("scipy.fft") if isinstance(plane, np.ndarray) else jnp.fft
 
 
 def fourier_filter(
-    plane: Plane, gain: Callable[[Plane], Plane], *, reach: float = np.inf, **padding: Any
+    plane: Plane,
+    gain: Callable[[tuple[int, int]], Plane],
+    *,
+    reach: float = np.inf,
+    edges: Any = "constant",
+    surround: float | Array = 0,
 ) -> Plane:
-    """Filter by a function of cycles a sample, after doubling the plane at its bottom and right.
+    """Filter a plane after doubling it at its bottom and right, as the authors do.
 
-    If the padding is flat and the filter has a `reach`, less padding gives the same.
+    Args:
+        plane: What is filtered.
+        gain: From the padded plane's shape to the gain at each of its `frequencies`.
+        reach: The filter's, in pixels. If the padding is flat, so much of it is enough.
+        edges: The mode of `numpy.pad`.
+        surround: The value of constant padding.
     """
-    xp, sizes = namespace(plane), np.array(plane.shape)
-    lengths = np.minimum(2 * sizes, np.ceil((sizes + reach) / ROUND_LENGTH) * ROUND_LENGTH)
-    padded = xp.pad(plane, [(0, int(more)) for more in lengths - sizes], **padding)
-    spectrum = xp.fft.rfft2(padded) * gain(frequencies(len(padded), padded.shape[1], xp))
-    filtered: Plane = xp.fft.irfft2(spectrum, padded.shape)[: sizes[0], : sizes[1]]
-    return filtered
+    xp, fft, (height, width) = namespace(plane), _transforms(plane), plane.shape
+    rows, columns = (
+        int(min(2 * size, np.ceil((size + reach) / ROUND_LENGTH) * ROUND_LENGTH))
+        for size in plane.shape
+    )
+    # One axis at a time, so that the rows of padding are never transformed across.
+    spectrum = fft.rfft(xp.pad(plane - surround, [(0, 0), (0, columns - width)], edges))
+    gains, done = gain((rows, columns)), []
+    step = CACHED_COLUMNS if xp is np else spectrum.shape[1]
+    for left in range(0, spectrum.shape[1], step):
+        strip = xp.pad(spectrum[:, left : left + step], [(0, rows - height), (0, 0)], edges)
+        strip = fft.fft(strip, axis=0) * gains[:, left : left + step]
+        done.append(fft.ifft(strip, axis=0)[:height].copy())
+    filtered: Plane = fft.irfft(xp.hstack(done), columns)[:, :width]
+    return filtered + surround * gains[0, 0]
 
 
 def _gaussian_gain(frequency: Plane, sigma: float) -> Plane:
@@ -52,10 +81,10 @@ def _gaussian_gain(frequency: Plane, sigma: float) -> Plane:
 def wide_blur(plane: Plane, sigma: float, edges: str) -> Plane:
     """A Gaussian blur, which sees the padding of the far edges at the near ones."""
 
-    def gain(frequency: Plane) -> Plane:
-        return in_tiles(_gaussian_gain, (frequency,), (sigma,))
+    def gain(shape: tuple[int, int]) -> Plane:
+        return in_tiles(_gaussian_gain, (frequencies(shape, namespace(plane)),), (sigma,))
 
-    return fourier_filter(plane, gain, reach=SIGMAS * sigma, mode=edges)
+    return fourier_filter(plane, gain, reach=SIGMAS * sigma, edges=edges)
 
 
 def optical_transfer(frequency: float | Array) -> Array:
@@ -71,8 +100,7 @@ def _optical_gain(frequency: Plane, ppd: float | Array) -> Plane:
 
 def _cosine_filter(plane: Any, gains: Plane) -> Any:
     """The transform of a plane and its mirror images, for a quarter of the work."""
-    from scipy import fft
-
+    fft = _transforms(plane)
     return fft.idctn(fft.dctn(plane) * gains)
 
 
@@ -81,13 +109,13 @@ def glare(
 ) -> Callable[[ChannelsFirst], ChannelsFirst]:
     """A function that scatters light as the eye does, in images of this kind and size.
 
-    Channels go in turn, since a transform takes much memory.
+    `padding` is for `fourier_filter`. Channels go in turn, since a transform takes much memory.
     """
     xp, (height, width) = namespace(like), like.shape[-2:]
-    if xp is np and padding == {"mode": "symmetric"}:
+    if xp is np and padding == {"edges": "symmetric"}:
         cycles = _distances(np.arange(height) / (2 * height), np.arange(width) / (2 * width), np)
         scatter = partial(_cosine_filter, gains=in_tiles(_optical_gain, (cycles,), (ppd,)))
     else:
-        gains = in_tiles(_optical_gain, (frequencies(2 * height, 2 * width, xp),), (ppd,))
+        gains = in_tiles(_optical_gain, (frequencies((2 * height, 2 * width), xp),), (ppd,))
         scatter = partial(fourier_filter, gain=lambda _: gains, **padding)
-    return lambda channels: in_turn(scatter, channels).clip(1e-5, 1e10)
+    return lambda channels: in_turn(scatter, channels).clip(*RETINA_RANGE)

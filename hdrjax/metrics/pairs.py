@@ -1,5 +1,6 @@
 """What every metric does with its two images."""
 
+import warnings
 from collections.abc import Callable, Hashable
 from typing import Any
 
@@ -7,8 +8,8 @@ import jax
 import numpy as np
 from jaxtyping import Array, Float
 
+from hdrjax.colour.image import Image
 from hdrjax.core.errors import InputError
-from hdrjax.core.executor import run_whole
 from hdrjax.core.shapes import as_array, with_channels
 from hdrjax.core.stages import namespace, run_in_stages
 
@@ -35,36 +36,51 @@ def as_pair(test: Any, reference: Any, smallest: int = 1) -> tuple[Any, Any]:
     return test, reference
 
 
+def as_absolute_pair(test: Any, reference: Any, smallest: int = 1) -> tuple[Any, Any]:
+    """`as_pair` for images in cd/m². Nearly always, one that lies in [0, 1] is in other units.
+
+    An `Image` is in the units that it states, or else in those that the other states.
+    """
+    stated = [x.white_luminance for x in (test, reference) if isinstance(x, Image)]
+    if white := next(filter(None, stated), None):
+        test, reference = (
+            x.linear() * np.float32(x.white_luminance or white) if isinstance(x, Image) else x
+            for x in (test, reference)
+        )
+    test, reference = as_pair(test, reference, smallest)
+    if isinstance(reference, np.ndarray) and reference.flat[0] <= 1 and 0 < reference.max() <= 1:
+        warnings.warn(
+            "the reference peaks at 1 or less, and is scored as a very dark scene in cd/m²; if its "
+            "values are relative, multiply both images by the cd/m² of a value of 1, such as 203",
+            stacklevel=3,
+        )
+    return test, reference
+
+
 def as_floats(image: Array) -> ImageArray:
     """One image, with an axis of channels. Integers keep their values."""
     floats: ImageArray = namespace(image).atleast_3d(image).astype(np.float32, copy=False)
     return floats
 
 
-def _on_floats(
-    test: Array, reference: Array, *shared: Any, formula: Callable[..., Any], **options: Hashable
-) -> Any:
-    return formula(as_floats(test), as_floats(reference), *shared, **options)
+def each_image(formula: Callable[..., Any], images: Any, *shared: Any, **options: Hashable) -> Any:
+    """`formula(*images, *shared, **options)` in stages, for each image of a batch, as JAX arrays.
 
-
-def each_pair(
-    formula: Callable[..., Any],
-    test: Any,
-    reference: Any,
-    *shared: Any,
-    smallest: int = 1,
-    in_stages: bool = False,
-    **options: Any,
-) -> Any:
-    """`formula(test, reference, *shared, **options)` for each pair of two images or batches.
-
-    `formula` must be the same object from call to call. New `options` compile anew, and so does a
-    new size, unless the formula is run `in_stages`. That suits one which is slow to compile.
+    `formula` must be the same object from call to call. Each value of an option is compiled for.
     """
-    pair = as_pair(test, reference, smallest)
-    run = run_in_stages if in_stages else run_whole
-    results = run(_on_floats, pair, shared, formula=formula, **options)
+    results = run_in_stages(formula, images, shared, **options)
     return jax.tree.map(lambda x: x if isinstance(x, jax.Array) else jax.device_put(x), results)
+
+
+def _on_floats(
+    test: Array, reference: Array, *shared: Any, of_floats: Callable[..., Any], **options: Hashable
+) -> Any:
+    return of_floats(as_floats(test), as_floats(reference), *shared, **options)
+
+
+def each_pair(formula: Callable[..., Any], pair: Any, *shared: Any, **options: Hashable) -> Any:
+    """`each_image` for a formula of two images of float32, each with an axis of channels."""
+    return each_image(_on_floats, pair, *shared, of_floats=formula, **options)
 
 
 def nan_unless_finite(result: Array, *inputs: Array) -> Array:
@@ -79,6 +95,6 @@ def nan_unless_finite(result: Array, *inputs: Array) -> Array:
 
 
 def infinite_to_nan(values: Array) -> Array:
-    """For a formula that passes NaN on, this needs no pass of its own over the image."""
+    """Replace infinities, which a later clamp would hide, by NaN, which it passes on."""
     checked: Array = namespace(values).where(abs(values) == np.inf, np.nan, values)
     return checked

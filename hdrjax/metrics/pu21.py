@@ -1,23 +1,17 @@
 """PSNR and SSIM after PU21, which encodes light so that equal steps are equally visible."""
 
-from collections.abc import Callable
-
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike
 
 from hdrjax.colour.transfer import encode_pu21
+from hdrjax.core.means import mean_of
 from hdrjax.core.shapes import Plane, Scalar
-from hdrjax.core.stages import namespace
-from hdrjax.metrics.fidelity import decibels, luma, per_pixel
-from hdrjax.metrics.pairs import (
-    ImageArray,
-    Scores,
-    each_pair,
-    infinite_to_nan,
-)
-from hdrjax.metrics.structure import WINDOW, mean_ssim
+from hdrjax.metrics.fidelity import luma, mean_squared_error, psnr_after
+from hdrjax.metrics.pairs import ImageArray, Scores, as_absolute_pair, each_pair, infinite_to_nan
+from hdrjax.metrics.structure import mean_ssim
 
 PU21_PEAK = 256.0
+"""The units of 100 cd/m², which its authors take for white."""
 PU21_RANGE = (0.005, 1e4)
 """The cd/m² that PU21 is fitted to. Outside them it is flat."""
 PU21_END_SLOPES = (77.44, 0.006993)
@@ -27,27 +21,27 @@ LINEAR_EXCESS = 40.0
 
 
 def _pu21(nits: Array) -> Array:
-    return encode_pu21(infinite_to_nan(nits))
+    """With white at 1."""
+    return encode_pu21(infinite_to_nan(nits)) / PU21_PEAK
 
 
-def _squared_pu21_errors(test: ImageArray, reference: ImageArray) -> ImageArray:
-    return (_pu21(test) - _pu21(reference)) ** 2
+def clamped_pu21_error(*pair: ImageArray) -> Scalar:
+    """The mean squared error of one pair in PU21 units, as its authors take it."""
+    return PU21_PEAK**2 * mean_squared_error(_pu21, pair)
 
 
-def clamped_pu21_error(test: ImageArray, reference: ImageArray) -> Scalar:
-    """The mean squared error of one pair, as PU21's authors take it."""
-    return per_pixel(_squared_pu21_errors, (test, reference)).mean()
-
-
-def _pu21_loss(test: ImageArray, reference: ImageArray) -> Scalar:
+def _unclamped_errors(test: Array, reference: Array) -> Array:
     (low, high), (low_slope, high_slope) = PU21_RANGE, PU21_END_SLOPES
     # On a CPU, `where` is faster than `minimum` and `maximum`.
     under = jnp.where(reference < low, reference, low) - test
     over = test - jnp.where(reference > high, reference, high)
     excess = jnp.where(under > 0, low_slope * under, jnp.where(over > 0, high_slope * over, 0))
     softened = jnp.sqrt(LINEAR_EXCESS**2 + 2 * LINEAR_EXCESS * excess) - LINEAR_EXCESS
-    error = abs(encode_pu21(test) - _pu21(reference)) + softened
-    return infinite_to_nan(jnp.mean(error**2))
+    return (abs(encode_pu21(test) - encode_pu21(infinite_to_nan(reference))) + softened) ** 2
+
+
+def _pu21_mse(*pair: ImageArray) -> Scalar:
+    return infinite_to_nan(mean_of(_unclamped_errors, pair))
 
 
 def pu21_mse(test: ArrayLike, reference: ArrayLike) -> Scores:
@@ -63,11 +57,11 @@ def pu21_mse(test: ArrayLike, reference: ArrayLike) -> Scores:
         >>> round(float(hdrjax.metrics.pu21_mse(100 * grey, 1000 * grey)), 0)
         26802.0
     """
-    return each_pair(_pu21_loss, test, reference)
+    return each_pair(_pu21_mse, as_absolute_pair(test, reference))
 
 
-def _pu21_psnr(test: ImageArray, reference: ImageArray) -> Scalar:
-    return decibels(PU21_PEAK**2 / clamped_pu21_error(test, reference))
+def _pu21_psnr(*pair: ImageArray) -> Scalar:
+    return psnr_after(_pu21, pair)
 
 
 def pu21_psnr(test: ArrayLike, reference: ArrayLike) -> Scores:
@@ -84,17 +78,15 @@ def pu21_psnr(test: ArrayLike, reference: ArrayLike) -> Scores:
         >>> round(float(hdrjax.metrics.pu21_psnr(100 * grey, 1000 * grey)), 2)
         3.88
     """
-    return each_pair(_pu21_psnr, test, reference)
+    return each_pair(_pu21_psnr, as_absolute_pair(test, reference))
 
 
 def _pu21_of_luma(image: ImageArray) -> Plane:
     return _pu21(luma(image))
 
 
-def _pu21_ssim(*images: ImageArray) -> Scalar:
-    planes = (per_pixel(_pu21_of_luma, (image,)) for image in images)
-    test, reference = (namespace(x).pad(x, len(WINDOW) // 2, "edge") for x in planes)
-    return mean_ssim(test, reference, PU21_PEAK)
+def _pu21_ssim(*pair: ImageArray) -> Scalar:
+    return mean_ssim(_pu21_of_luma, pair, edges="edge")
 
 
 def pu21_ssim(test: ArrayLike, reference: ArrayLike) -> Scores:
@@ -109,8 +101,4 @@ def pu21_ssim(test: ArrayLike, reference: ArrayLike) -> Scores:
         >>> round(float(hdrjax.metrics.pu21_ssim(100 * grey, 1000 * grey)), 3)
         0.889
     """
-    return each_pair(_pu21_ssim, test, reference)
-
-
-FORMULAS: dict[str, Callable[..., Scalar]] = {"pu21_psnr": _pu21_psnr, "pu21_ssim": _pu21_ssim}
-"""As those of `fidelity`."""
+    return each_pair(_pu21_ssim, as_absolute_pair(test, reference))

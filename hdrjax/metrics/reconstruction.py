@@ -15,6 +15,11 @@ from hdrjax.core.stages import in_tiles, namespace
 from hdrjax.metrics.pairs import ImageArray
 from hdrjax.metrics.pu21 import clamped_pu21_error, pu21_psnr
 
+CLIPPED, FEWEST_CLIPPED = 0.98, 0.001
+"""The value of a photo from which a pixel is a highlight, and the least share worth a score."""
+COUNTED_NITS = (2e-4, 1e4)
+"""Highlights count between these, so that a black pixel or a sun cannot swamp the error."""
+
 
 class Closeness(NamedTuple):
     psnr: Scalar
@@ -37,8 +42,8 @@ def pu21_error(photo: ImageArray, test: ImageArray, scene: ImageArray) -> Scalar
 
 def _squared_stops(photo: ImageArray, test: ImageArray, scene: ImageArray) -> tuple[Plane, Plane]:
     """The squared error where `photo` is clipped, and where that is."""
-    stops = [jnp.log2(jnp.clip(luminance(image), 2e-4, 1e4)) for image in (test, scene)]
-    clipped = photo.max(-1) >= 0.98
+    stops = [jnp.log2(jnp.clip(luminance(image), *COUNTED_NITS)) for image in (test, scene)]
+    clipped = photo.max(-1) >= CLIPPED
     return jnp.where(clipped, (stops[0] - stops[1]) ** 2, 0), clipped
 
 
@@ -49,7 +54,7 @@ def highlight_error(photo: ImageArray, test: ImageArray, scene: ImageArray) -> S
     """
     squares, clipped = in_tiles(_squared_stops, (photo, test, scene), channels_last=True)
     xp, share = namespace(squares), clipped.mean()
-    error: Scalar = xp.sqrt(squares.mean() / xp.where(share < 0.001, np.nan, share))
+    error: Scalar = xp.sqrt(squares.mean() / xp.where(share < FEWEST_CLIPPED, np.nan, share))
     return error
 
 

@@ -21,11 +21,14 @@ def _correlate_on_host(padded: np.ndarray, kernels: np.ndarray, step: int) -> An
     count, side, _ = kernels.shape
     columns, width = kernels.swapaxes(1, 2).reshape(-1, side), padded.shape[1] - side + 1
     windows = sliding_window_view(np.ascontiguousarray(padded), side, 0)[::step].swapaxes(1, 2)
-    rows, bands = max(BAND_VALUES // (len(columns) * width), 1), []
+    rows = max(BAND_VALUES // (len(columns) * width), 1)
+    filtered = np.zeros((count, len(windows), -(-width // step)), np.float32)
     for top in range(0, len(windows), rows):
         products = (columns @ windows[top : top + rows]).reshape(-1, count, side, padded.shape[1])
-        bands.append(sum(products[:, :, x, x : x + width : step] for x in range(side)))
-    return np.concatenate(bands).swapaxes(0, 1)
+        band = filtered[:, top : top + rows].swapaxes(0, 1)
+        for x in range(side):
+            band += products[:, :, x, x : x + width : step]
+    return filtered
 
 
 def correlate(
@@ -63,8 +66,9 @@ def sums_on_host(
 
 def resize_cubic(planes: Float[Array, "*count height width"], shape: Sequence[int]) -> Array:
     """Resize the last two axes as MATLAB's `imresize` does; `jax.image` differs at the edges."""
-    for axis, new in zip((-2, -1), shape, strict=True):
-        old = planes.shape[axis]
+    # Rows are slower to resize than columns, so they go while the planes are small.
+    for axis in (-1, -2) if shape[0] > planes.shape[-2] else (-2, -1):
+        old, new = planes.shape[axis], shape[axis]
         if old == new:
             continue
         stretch = max(old / new, 1)

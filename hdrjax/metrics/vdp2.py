@@ -1,8 +1,6 @@
 """HDR-VDP-2 (Mantiuk, Kim, Rempel and Heidrich, 2011; Narwaria et al., 2015)."""
 
 import math
-from functools import partial
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -15,7 +13,7 @@ from hdrjax.core.shapes import Plane, Scalar
 from hdrjax.core.stages import in_tiles, in_turn, namespace
 from hdrjax.core.statistics import power
 from hdrjax.metrics import optics, vision
-from hdrjax.metrics.pairs import ImageArray, Scores, each_pair, nan_unless_finite
+from hdrjax.metrics.pairs import ImageArray, Scores, as_absolute_pair, each_pair, nan_unless_finite
 from hdrjax.metrics.resampling import resize_cubic
 from hdrjax.metrics.steerable_taps import FOUR_ORIENTATIONS
 
@@ -44,12 +42,14 @@ RECEPTORS = {
 FREQUENCIES = (0.1172, 0.2344, 0.4688, 0.9375, 1.875, 3.75, 7.5, 15, 30, 60)
 WEIGHTS_2_2_0 = (0.0002, 0.0002, 0.0003, 0.0003, 0.0398, 0.2690, 0.2142, 0.2832, 0.2832, 0.2832)
 WEIGHTS_2_2_1 = (0, 0, 0.0003, 0.0003, 0.0398, 0.2690, 0.2142, 0.2832, 0.2832, 0)
+"""Each release's weight for a band at each of those cycles a degree."""
 LEAST_ERROR = 1e-12
+"""What the authors add to a band's error, so that it has a logarithm."""
 EXCITATION = 10**0.544068
 """The exponent of a difference in the transducer."""
 PSYCHOMETRIC_SLOPE = 3.5
+"""How steeply the chance of seeing a difference rises with its contrast."""
 SMALLEST = len(FOUR_ORIENTATIONS.low)
-_each_pair = partial(each_pair, smallest=SMALLEST, in_stages=True)
 
 
 def _response(retina: vision.ChannelsFirst) -> tuple[Plane, Plane]:
@@ -69,6 +69,7 @@ def _sensitivity_map(log_luminance: Plane, cycles: Scalar) -> Plane:
 def _masked(
     difference: vision.Band, sensitivity: Plane, own: vision.Band, beside: vision.Band, gain: float
 ) -> vision.Band:
+    # The authors' log10 gains for a band itself, its other orientations and the bands beside it.
     maskers = ((0.189065, own), (0.449199, sum(own) - own), (1.52512, beside))
     noise = jnp.asarray(sum(10**k * power(m * sensitivity, 10**0.49576) for k, m in maskers))
     return vision.masked_difference(difference, sensitivity, gain * noise, EXCITATION)
@@ -80,7 +81,7 @@ def _visible_bands(
     """Each band's masked difference, and a factor that is NaN if the images cannot be scored."""
     xp = namespace(test, reference)
     images = xp.moveaxis(xp.stack([test, reference]), -1, 1)
-    glare = optics.glare(images, ppd, constant_values=1e-5)
+    glare = optics.glare(images, ppd, surround=optics.RETINA_RANGE[0])
 
     def see(channels: Array) -> tuple[Array, list[vision.Band]]:
         luminance, response = in_tiles(_response, (glare(channels),))
@@ -90,11 +91,12 @@ def _visible_bands(
     cycles = [ppd / 2 ** (index + 1) for index in range(len(bands))]
 
     def weigh_base(index: Array) -> vision.Band:
-        def gain(frequency: Plane) -> Plane:
+        def gain(shape: tuple[int, int]) -> Plane:
+            frequency = optics.frequencies(shape, xp)
             return in_tiles(_base_gain, (frequency,), (cycles[-1], adaptation[index].mean()))
 
         base, surround = bands[-1][index, 0], bands[-1][1].mean()
-        return optics.fourier_filter(base, gain, constant_values=surround)[None]
+        return optics.fourier_filter(base, gain, surround=surround)[None]
 
     bands = [*bands[:-1], in_turn(weigh_base, xp.arange(2))]
     log_luminance, visible = vision.mean_log_luminance(adaptation), []
@@ -114,15 +116,16 @@ def _qualities(test: ImageArray, reference: ImageArray, ppd: Scalar) -> tuple[Sc
     visible, validity = _visible_bands(test, reference, ppd)
     mask = vision.changed(test.transpose(2, 0, 1), reference.transpose(2, 0, 1))
     energies = [
-        ((2**index * band * resize_cubic(mask, band.shape[1:])) ** 2).sum((1, 2))
+        4**index * ((band * resize_cubic(mask, band.shape[1:])) ** 2).sum((1, 2))
         for index, band in enumerate(visible)
     ]
-    both: tuple[Scalar, Scalar] = _pooled(energies, [b[0].size for b in visible], validity, ppd)
-    return both
+    return _pooled(energies, [band[0].size for band in visible], validity, ppd)
 
 
 @programs.jit
-def _pooled(energies: list[Array], pixels: list[int], validity: Scalar, ppd: Scalar) -> Any:
+def _pooled(
+    energies: list[Array], pixels: list[int], validity: Scalar, ppd: Scalar
+) -> tuple[Scalar, Scalar]:
     roots = [power(energy, 0.5) / count for energy, count in zip(energies, pixels, strict=True)]
     errors = validity * jnp.concatenate(roots)
     cycles = ppd / np.repeat(2.0 ** np.arange(1, len(roots) + 1), list(map(len, roots)))
@@ -133,16 +136,6 @@ def _pooled(energies: list[Array], pixels: list[int], validity: Scalar, ppd: Sca
     pooled = jnp.mean(old * jnp.log(errors + LEAST_ERROR))
     q = 100 - jnp.sum(new * jnp.log1p(errors / LEAST_ERROR))
     return q, 100 * jax.nn.sigmoid(-3.455 * (pooled + 0.8886))
-
-
-def quality(test: ImageArray, reference: ImageArray, *, ppd: Scalar) -> Scalar:
-    """`hdrvdp2` of one pair, in stages."""
-    return _qualities(test, reference, ppd)[0]
-
-
-def opinion(test: ImageArray, reference: ImageArray, *, ppd: Scalar) -> Scalar:
-    """`hdrvdp2_mos` of one pair, in stages."""
-    return _qualities(test, reference, ppd)[1]
 
 
 def _detection(test: ImageArray, reference: ImageArray, ppd: Scalar) -> Plane:
@@ -170,7 +163,8 @@ def hdrvdp2(test: ArrayLike, reference: ArrayLike, *, ppd: float = 30) -> Scores
         >>> round(float(hdrjax.metrics.hdrvdp2(scene.clip(max=203), scene)), 1)
         72.5
     """
-    return _each_pair(_qualities, test, reference, vision.checked_ppd(ppd))[0]
+    pair = as_absolute_pair(test, reference, SMALLEST)
+    return each_pair(_qualities, pair, vision.checked_ppd(ppd))[0]
 
 
 def hdrvdp2_mos(test: ArrayLike, reference: ArrayLike, *, ppd: float = 30) -> Scores:
@@ -185,7 +179,8 @@ def hdrvdp2_mos(test: ArrayLike, reference: ArrayLike, *, ppd: float = 30) -> Sc
         >>> round(float(hdrjax.metrics.hdrvdp2_mos(scene.clip(max=203), scene)), 1)
         97.0
     """
-    return _each_pair(_qualities, test, reference, vision.checked_ppd(ppd))[1]
+    pair = as_absolute_pair(test, reference, SMALLEST)
+    return each_pair(_qualities, pair, vision.checked_ppd(ppd))[1]
 
 
 def hdrvdp2_map(
@@ -204,4 +199,5 @@ def hdrvdp2_map(
         >>> seen.shape, round(float(seen.max()), 1)
         ((20, 20), 1.0)
     """
-    return _each_pair(_detection, test, reference, vision.checked_ppd(ppd))
+    pair = as_absolute_pair(test, reference, SMALLEST)
+    return each_pair(_detection, pair, vision.checked_ppd(ppd))

@@ -1,7 +1,6 @@
 """HDR-VDP 3.0.7 (Mantiuk, Hammou and Hanji, 2023), for its observer aged 24."""
 
 import math
-from functools import partial
 
 import jax.numpy as jnp
 import numpy as np
@@ -14,7 +13,14 @@ from hdrjax.core.shapes import Plane, Scalar
 from hdrjax.core.stages import in_tiles, in_turn, namespace
 from hdrjax.core.statistics import power
 from hdrjax.metrics import optics, vision
-from hdrjax.metrics.pairs import ImageArray, Scores, each_pair, infinite_to_nan, nan_unless_finite
+from hdrjax.metrics.pairs import (
+    ImageArray,
+    Scores,
+    as_absolute_pair,
+    each_pair,
+    infinite_to_nan,
+    nan_unless_finite,
+)
 from hdrjax.metrics.resampling import resize_cubic
 from hdrjax.metrics.steerable_taps import ONE_ORIENTATION
 
@@ -50,10 +56,14 @@ RECEPTORS = {
 EXCITATION = 10**0.3424
 """The exponent of a difference in the transducer."""
 PSYCHOMETRIC_SLOPE = 10**0.34
+"""How steeply the chance of seeing a difference rises with its contrast."""
 ADAPTATION_DEGREES, SUMMATION_DEGREES = 10**-0.781367, 10**-0.502280453708
 """The sigmas of the area that the eye adapts to, and of that over which probabilities add."""
+WIDE_SIGMA = 4.3
+"""In pixels. From here on, the authors blur in the Fourier domain."""
+POOLING = 0.8
+"""The exponent of the mean that pools a band's differences."""
 SMALLEST = len(ONE_ORIENTATION.low)
-_each_pair = partial(each_pair, smallest=SMALLEST, in_stages=True)
 
 
 def _narrow_blur(plane: Plane, *, sigma: float, mode: str) -> Plane:
@@ -62,7 +72,7 @@ def _narrow_blur(plane: Plane, *, sigma: float, mode: str) -> Plane:
 
 def _blur(plane: Plane, sigma: float, edges: str) -> Plane:
     """The authors' two blurs treat the edges differently, so both are needed to agree with them."""
-    if sigma >= 4.3:
+    if sigma >= WIDE_SIGMA:
         return optics.wide_blur(plane, sigma, edges)
     reach = math.ceil(3 * sigma)
     return in_tiles(_narrow_blur, (plane,), reach=reach, edges=edges, sigma=sigma, mode=edges)
@@ -106,7 +116,7 @@ def _sensitivity(log_luminance: Scalar, cycles: Scalar) -> Scalar:
 def _base_sensitivity(difference: Plane, log_luminance: Plane, cycles: float) -> Plane:
     """The sensitivity at the frequency where the base bands differ most."""
     xp = namespace(difference)
-    frequencies = optics.frequencies(len(difference), difference.shape[1], xp)
+    frequencies = optics.frequencies(difference.shape, xp)
     strongest = (abs(xp.fft.rfft2(difference)) * (frequencies > 0)).argmax()
     level, frequency = log_luminance.clip(-5, 5).mean(), 4 * cycles * frequencies.ravel()[strongest]
     everywhere: Plane = xp.full(difference.shape, xp.asarray(_sensitivity(level, frequency)))
@@ -116,6 +126,7 @@ def _base_sensitivity(difference: Plane, log_luminance: Plane, cycles: float) ->
 def _masked(
     difference: vision.Band, sensitivity: Plane, own: vision.Band, beside: vision.Band
 ) -> vision.Band:
+    # The authors' log10 gains for a band itself and for the bands beside it.
     maskers, exponent = ((1.41846291721, own), (0.136877512403, beside)), 10**0.108934275615
     noise = jnp.asarray(sum(10**k * power(masker, exponent) for k, masker in maskers))
     return vision.masked_difference(difference, sensitivity, noise, EXCITATION)
@@ -125,7 +136,7 @@ def _compare(*pair: ImageArray, ppd: float) -> tuple[list[vision.Band], Plane, S
     """Each band's masked difference, where the images differ, and NaN if they cannot be scored."""
     xp = namespace(*pair)
     images = xp.stack([xp.stack(in_tiles(_on_display, (x,), channels_last=True)) for x in pair])
-    glare = optics.glare(images, ppd, mode="symmetric")
+    glare = optics.glare(images, ppd, edges="symmetric")
 
     def see(channels: Array) -> tuple[Plane, list[vision.Band]]:
         receptors, logs = in_tiles(_receptors, (glare(channels),))
@@ -150,12 +161,12 @@ def _compare(*pair: ImageArray, ppd: float) -> tuple[list[vision.Band], Plane, S
 
 
 def _counted(band: vision.Band, mask: Plane) -> vision.Band:
-    return power(abs(band * mask), 0.8)
+    return power(abs(band * mask), POOLING)
 
 
 @programs.jit
 def _jod(means: list[Scalar]) -> Scalar:
-    error = power(jnp.stack(means), 1 / 0.8).mean()
+    error = power(jnp.stack(means), 1 / POOLING).mean()
     return 10 - 0.52 * power(jnp.log1p(np.exp(4) * error), 1.2812)
 
 
@@ -180,8 +191,7 @@ def quality_and_map(test: ImageArray, reference: ImageArray, *, ppd: float) -> t
     return validity * _quality(visible, mask), validity * _detection(visible, ppd)
 
 
-def quality(test: ImageArray, reference: ImageArray, *, ppd: float) -> Scalar:
-    """`hdrvdp3` of one pair, in stages."""
+def _score(test: ImageArray, reference: ImageArray, *, ppd: float) -> Scalar:
     visible, mask, validity = _compare(test, reference, ppd=ppd)
     return validity * _quality(visible, mask)
 
@@ -206,7 +216,8 @@ def hdrvdp3(test: ArrayLike, reference: ArrayLike, *, ppd: float = 30) -> Scores
         >>> round(float(hdrjax.metrics.hdrvdp3(scene.clip(max=203), scene)), 2)
         5.44
     """
-    return _each_pair(quality, test, reference, ppd=vision.checked_ppd(ppd))
+    pair = as_absolute_pair(test, reference, SMALLEST)
+    return each_pair(_score, pair, ppd=vision.checked_ppd(ppd))
 
 
 def hdrvdp3_map(
@@ -225,4 +236,5 @@ def hdrvdp3_map(
         >>> seen.shape, round(float(seen.max()), 1)
         ((20, 20), 0.8)
     """
-    return _each_pair(_map, test, reference, ppd=vision.checked_ppd(ppd))
+    pair = as_absolute_pair(test, reference, SMALLEST)
+    return each_pair(_map, pair, ppd=vision.checked_ppd(ppd))

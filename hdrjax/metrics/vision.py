@@ -19,6 +19,8 @@ from hdrjax.metrics.steerable_taps import Filters
 
 Band = Float[Array, "orientations height width"]
 ChannelsFirst = Float[Array, "channels height width"]
+LEAST_CHANGE = 0.001
+"""A pixel that differs by a smaller share of its light does not count towards a quality."""
 
 
 def checked_ppd(ppd: float) -> float:
@@ -39,11 +41,12 @@ class Observer(NamedTuple):
     """One version's fitted parameters."""
 
     joint: tuple[float, float, float, float]
-    """Of the rods' and cones' joint sensitivity to luminance."""
+    """The constants of the rods' and cones' joint sensitivity to luminance."""
     rod: tuple[float, float, float, float, float, float]
+    """Those of the rods' own sensitivity."""
     gain: float
     contrast: dict[float, tuple[float, float, float, float]]
-    """Of the neural sensitivity to contrast, at each luminance."""
+    """The constants of the neural sensitivity to contrast, at each luminance."""
 
     def respond(self, long: Plane, medium: Plane, rods: Plane) -> Plane:
         """The photoreceptors' summed response, in just noticeable steps."""
@@ -86,7 +89,7 @@ def decompose(plane: Plane, filters: Filters, *, most_levels: int = 99) -> list[
     bands = [correlate(plane, filters.high[None])]
     (plane,), side = correlate(plane, filters.first_low[None]), min(plane.shape)
     while side >= len(filters.low) and len(bands) <= most_levels:
-        bands.append(correlate(plane, np.stack(filters.bands)) / 2 ** len(bands))
+        bands.append(correlate(plane, np.stack(filters.bands) / 2 ** len(bands)))
         (plane,), side = correlate(plane, filters.low[None], 2), side // 2
     return [*bands, plane[None] / 2 ** len(bands)]
 
@@ -143,5 +146,5 @@ def masked_difference(difference: Band, sensitivity: Array, noise: Band, exponen
 
 
 def changed(test: ChannelsFirst, reference: ChannelsFirst) -> Plane:
-    """1 where the images differ by over a thousandth, else 0."""
-    return (abs(test - reference) > 0.001 * reference).any(0).astype(np.float32)
+    """1 where the images differ by over `LEAST_CHANGE`, else 0."""
+    return (abs(test - reference) > LEAST_CHANGE * reference).any(0).astype(np.float32)

@@ -43,7 +43,7 @@ def test_tiles_give_what_the_whole_does(height, width, mode):
     [
         lambda x: resampling.correlate(x[0], np.float32(np.arange(50).reshape(2, 5, 5) / 50), 2),
         partial(resampling.resize_cubic, shape=(9, 50)),
-        lambda x: optics.glare(x, 30.0, mode="symmetric")(x),
+        lambda x: optics.glare(x, 30.0, edges="symmetric")(x),
         alignments.stretched,
         lambda x: alignments.corrected(*(100 * x.T**power for power in (1, 0.8))),
     ],
