@@ -2,12 +2,19 @@
 
 import argparse
 import os
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from hdrjax.cli.batch import add_shard
 from hdrjax.cli.console import complain, say
 from hdrjax.cli.tonemap import add_scale
 from hdrjax.core.errors import InputError
+from hdrjax.core.threads import in_threads
+
+READERS = 4
+"""Threads of `inspect`, each of which holds an image in memory."""
+RANGE_COLUMNS = ("file", "dynamic_range", "passes_filter", "light_source_share")
 
 
 def threshold(text: str) -> tuple[str, float]:
@@ -17,46 +24,26 @@ def threshold(text: str) -> tuple[str, float]:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     jobs = parser.add_subparsers(title="jobs", metavar="JOB", required=True)
-    benchmark, inspect, compose = parsers = [
-        jobs.add_parser(job.__name__[1:], help=job.__doc__, description=job.__doc__)
-        for job in _JOBS
-    ]
-    for command, job in zip(parsers, _JOBS, strict=True):
+
+    def add_job(name: str, job: Callable[[argparse.Namespace], int]) -> argparse.ArgumentParser:
+        command = jobs.add_parser(name, help=job.__doc__, description=job.__doc__)
         command.set_defaults(job=job)
-        command.add_argument(
-            "-o", "--out", type=Path, required=command is not inspect, help="a folder"
-        )
+        command.add_argument("-o", "--out", type=Path, required=name != "inspect", help="a folder")
         command.add_argument("--overwrite", action="store_true", help="replace outputs that exist")
+        return command
+
+    benchmark, inspect = add_job("benchmark", _benchmark), add_job("inspect", _inspect)
+    compose = add_job("compose", _compose)
     for command in (benchmark, inspect):
         command.add_argument("data", metavar="DATA", type=Path, help="a folder of HDR images")
     for command in (benchmark, compose):
-        command.add_argument(
-            "--boxes", type=Path, help="a CSV or COCO file, or a folder of VOC files"
-        )
+        command.add_argument("--boxes", type=Path, help="a CSV or COCO file, or a folder of VOC")
 
     add = benchmark.add_argument
-    add(
-        "--operators",
-        nargs="+",
-        action="extend",
-        metavar="NAME",
-        help="names, 'paper' or 'all' (default)",
-    )
-    add(
-        "--detectors",
-        nargs="+",
-        action="extend",
-        metavar="NAME[=WEIGHTS]",
-        help="by default, all that need no weights",
-    )
-    add(
-        "--thresholds",
-        type=threshold,
-        nargs="+",
-        action="extend",
-        metavar="NAME=SCORE",
-        help="the least score of a detector's boxes",
-    )
+    several = partial(add, nargs="+", action="extend")
+    several("--operators", metavar="NAME", help="names, 'paper' or 'all' (default)")
+    several("--detectors", metavar="NAME[=WEIGHTS]", help="by default, all that need no weights")
+    several("--thresholds", type=threshold, metavar="NAME=SCORE", help="a detector's least score")
     add("--drop-unfound", action="store_true", help="leave out faces that no detector finds")
     add("--scene-column", metavar="NAME", help="by default scene or group, else the subfolder")
     add(
@@ -82,16 +69,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def _benchmark(options: argparse.Namespace) -> int:
     """Run detectors on tone-mapped images, and write the paper's tables and a report."""
-    from hdrjax import faces, tonemap
-    from hdrjax.faces import findings, published
+    from hdrjax import faces
+    from hdrjax.faces.findings import summary
 
-    groups = {"all": tonemap.OPERATORS, "paper": published.ACCURACY}
-    words = [word for text in options.operators or ["all"] for word in text.split(",") if word]
     results = faces.benchmark(
         faces.load_dataset(options.data, boxes=options.boxes, scene_column=options.scene_column),
         options.out,
-        operators=[name for word in words for name in groups.get(word, [word])],
-        detectors=None if options.detectors == ["all"] else options.detectors,
+        operators=[
+            name for text in options.operators or ["all"] for name in text.split(",") if name
+        ],
+        detectors=options.detectors,
         thresholds=dict(options.thresholds or ()),
         scale=options.scale,
         least_range=options.least_range,
@@ -100,11 +87,7 @@ def _benchmark(options: argparse.Namespace) -> int:
         workers=options.workers,
         overwrite=options.overwrite,
     )
-    say(
-        findings.summary(results).rstrip()
-        if results
-        else "done; run without --shard for the tables"
-    )
+    say(summary(results).rstrip() if results else "done; run without --shard for the tables")
     return 0
 
 
@@ -117,28 +100,27 @@ def _inspect(options: argparse.Namespace) -> int:
     paths, out, records = dataset.list_images(options.data), options.out, []
     if out and not options.overwrite:
         disk.refuse_existing([out / "ranges.csv", *(out / f"{name}.png" for name in paths)])
-    ranges = []
-    for name, path in paths.items():
+
+    def measure(name: str) -> tuple[int, float] | InputError:
         try:
-            pixels = reading.read_rec709(path).pixels
+            pixels = reading.read_rec709(paths[name]).pixels
         except InputError as error:
-            complain(str(error))
-            continue
+            return error
         seen = inspection.inspect(pixels)
-        wide, share = seen.dynamic_range >= inspection.WIDE, float(seen.light_sources.mean())
-        verdict = f"{share:.3%} is light sources" if wide else "the paper would leave it out"
-        say(f"{name}: {seen.dynamic_range:,}:1; {verdict}")
-        ranges.append(seen.dynamic_range)
-        records.append(
-            {
-                "file": name,
-                "dynamic_range": ranges[-1],
-                "passes_filter": wide,
-                "light_source_share": share,
-            }
-        )
         if out:
             photos.write_photo(out / f"{name}.png", inspection.figure(pixels, seen))
+        return seen.dynamic_range, float(seen.light_sources.mean())
+
+    ranges = []
+    for name, outcome in zip(paths, in_threads(measure, paths, READERS), strict=True):
+        if isinstance(outcome, InputError):
+            complain(str(outcome))
+            continue
+        (ratio, share), wide = outcome, outcome[0] >= inspection.WIDE
+        verdict = f"{share:.3%} is light sources" if wide else "the paper would leave it out"
+        say(f"{name}: {ratio:,}:1; {verdict}")
+        ranges.append(ratio)
+        records.append(dict(zip(RANGE_COLUMNS, (name, ratio, wide, share), strict=True)))
     if ranges:
         say(inspection.shares(ranges))
     if ranges and out:
@@ -155,9 +137,6 @@ def _compose(options: argparse.Namespace) -> int:
     faces.compose(options.portraits, options.panoramas, options.out, **settings)
     say(f"{options.out}: {options.count} images and boxes.csv")
     return 0
-
-
-_JOBS = (_benchmark, _inspect, _compose)
 
 
 def run(options: argparse.Namespace) -> int:

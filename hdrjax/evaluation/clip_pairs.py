@@ -30,7 +30,7 @@ def _clips_named(name: Path) -> list[Path]:
 
 
 def find_clips(root: Path) -> list[Item]:
-    """None, if it is a data set of images. A video beside those is passed over."""
+    """The pairs of clips. A data set that has any photo is one of images, and has none."""
     inside = subfolders(root)
     if not {"ldr", "hdr"} <= inside.keys() or files_under(inside["ldr"], PHOTO_SUFFIXES):
         return []
@@ -66,6 +66,7 @@ def digest_of(path: Path) -> str:
 
 
 def opened(path: Path | None) -> AbstractContextManager[Clip]:
+    """A video. Its decoder is an extra, which a data set of images does not need."""
     from hdrjax.files.video.reading import open_video
 
     assert path
@@ -73,6 +74,7 @@ def opened(path: Path | None) -> AbstractContextManager[Clip]:
 
 
 def hdr_frames(path: Path) -> Iterator[Image]:
+    """Of an HDR video, or of a folder of numbered HDR images."""
     if path.is_dir():
         yield from read_sequence(path, FRAME_SUFFIXES, read_hdr_image, Fraction(1)).images
         return

@@ -27,13 +27,14 @@ ScoredFrame = tuple[Codes, Pixels, Pixels]
 
 
 def for_clips(protocol: Protocol, *, has_own_metrics: bool) -> Protocol:
+    """The same protocol, with the usual metrics of clips unless the user chose some."""
     if protocol.alignment not in ("gain", "none"):
         raise InputError(f"clips are aligned by gain or not at all, not by {protocol.alignment}")
     return protocol if has_own_metrics else dataclasses.replace(protocol, metrics=USUAL_METRICS)
 
 
 def _frames(reference: Reference, method: Predictor) -> Iterator[tuple[ScoredFrame, float | None]]:
-    """With the cd/m² of a value of 1 that each prediction states."""
+    """Each frame's arrays, and the cd/m² of a value of 1 if its prediction states that."""
     with opened(reference.item.photo) as clip:
         predictions = method.frames(reference.item, clip.images)
         for pair, prediction in zip_longest(paired_frames(reference.item), predictions):
@@ -104,7 +105,7 @@ def score_clip(
 
 
 def _unzipped(frames: Iterator[Aligned]) -> tuple[Iterator[Array], Iterator[Array]]:
-    """For a reader that takes a test frame and then its reference. `tee` would keep 57 of them."""
+    """The test frames and the references, to be read in turn. `tee` would hold dozens of them."""
     waiting: list[Array] = []
 
     def tests() -> Iterator[Array]:

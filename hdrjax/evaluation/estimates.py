@@ -1,6 +1,6 @@
 """From each image's scores to means and paired differences, with how sure they are.
 
-Images of one scene rise and fall together, so scenes, not images, are what is resampled.
+Images of one scene rise and fall together, so scenes, not images, count as independent.
 """
 
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from hdrjax.core import bootstrap
+from hdrjax.core import uncertainty
 
 
 class Row(NamedTuple):
@@ -47,11 +47,12 @@ def _estimate(
 ) -> Float[np.ndarray, "... 6"]:
     """The fields of an `Estimate` for each cell. NaN stands for an image that has no score."""
     present = ~np.isnan(scores)
-    by_scene = np.zeros((scenes.max() + 1, 2, *scores.shape[1:]))
-    np.add.at(by_scene, scenes, np.stack([np.where(present, scores, 0), present], 1))
-    (total, images), count = by_scene.sum(0), np.count_nonzero(by_scene[:, 1], axis=0)
-    spread = [*bootstrap.interval(by_scene, lambda sums: sums[0] / sums[1])]
-    low, high, p = np.where(count > 1, [*spread, bootstrap.p_value(by_scene[:, 0])], np.nan)
+    by_scene = np.zeros((scenes.max() + 1, *scores.shape[1:], 2))
+    np.add.at(by_scene, scenes, np.stack([np.where(present, scores, 0), present], -1))
+    total, images = np.moveaxis(by_scene.sum(0), -1, 0)
+    count = np.count_nonzero(by_scene[..., 1], axis=0)
+    low, high = uncertainty.interval(by_scene, lambda sums: sums[..., 0] / sums[..., 1], count)
+    p = np.where(count > 1, uncertainty.p_value(by_scene[..., 0]), np.nan)
     return np.stack([total / images, low, high, images, count, p], -1)
 
 
@@ -73,14 +74,13 @@ def summarise(
     means[..., -1] = np.nan
 
     def named(fields: np.ndarray) -> Estimates:
-        return {
-            metric: Estimate(mean, low, high, int(images), int(count), p)
-            for metric, (mean, low, high, images, count, p) in zip(
-                metrics, fields.tolist(), strict=True
-            )
-        }
+        estimates = (
+            Estimate(*own[:3], int(own[3]), int(own[4]), own[5]) for own in fields.tolist()
+        )
+        return dict(zip(metrics, estimates, strict=True))
 
-    return dict(zip(methods, map(named, means), strict=True)), {
+    against = {
         method: {other: named(own[i]) for i, other in enumerate(methods) if other != method}
         for method, own in zip(methods, differences, strict=True)
     }
+    return dict(zip(methods, map(named, means), strict=True)), against

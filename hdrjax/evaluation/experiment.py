@@ -22,24 +22,25 @@ from hdrjax.files.disk import PathLike, read_text, write_text
 from hdrjax.reports import report
 
 FIGURE_IMAGES = 2
-REPORTED = "reported.txt"
-"""In the folder of work: the keys of all that the tables beside it hold."""
+"""So many rows of panels fit a paper's page."""
+WORK, REPORTED = "work", "work/reported.txt"
+"""In the output folder: the stored work, and the keys of all of it that the tables hold."""
 
 
 def _figure(chosen: str | Sequence[str] | None, names: Sequence[str]) -> list[str]:
     """By default the images are spread evenly over the set, whatever their scores."""
     if not chosen:
-        middles = range(len(names), 2 * FIGURE_IMAGES * len(names), 2 * len(names))
-        return list(dict.fromkeys(names[middle // (2 * FIGURE_IMAGES)] for middle in middles))
+        middles = (int((part + 0.5) * len(names) / FIGURE_IMAGES) for part in range(FIGURE_IMAGES))
+        return list(dict.fromkeys(names[middle] for middle in middles))
     chosen = [chosen] if isinstance(chosen, str) else list(chosen)
     for name in set(chosen) - set(names):
         raise unknown("image", name, difflib.get_close_matches(name, names) or [*names[:3], "..."])
     return chosen
 
 
-def _loses_nothing(work: Path, keys: Collection[str]) -> bool:
+def _loses_nothing(reported: Path, keys: Collection[str]) -> bool:
     """Whether new tables would hold every score that the old ones do."""
-    return (work / REPORTED).exists() and set(read_text(work / REPORTED).split()) <= set(keys)
+    return reported.exists() and set(read_text(reported).split()) <= set(keys)
 
 
 def evaluate(
@@ -88,11 +89,19 @@ def evaluate(
         overwrite: Whether tables in `out` may be replaced by some that lack any of their scores.
         shard: `(index, count)`, from 0: score that share of the images, keep the work in `out`,
             and write no tables. A later call without it merges the shards' work.
+
+    Example:
+        >>> photo = hdrjax.read_photo("docs/rocket.jpg")[:48, :64]
+        >>> hdrjax.write_photo("pairs/ldr/rocket.png", photo)
+        >>> hdrjax.write_hdr("pairs/hdr/rocket.exr", (photo / 255) ** 2.5)
+        >>> result = hdrjax.evaluate("pairs", models={"mine": np.float32}, metrics="pu21_psnr")
+        >>> result.differences["mine"]["doing nothing"]["pu21_psnr"].mean < 0
+        True
     """
     peak, nits = (None if value is None else float(value) for value in (peak, nits))
     protocol = Protocol(metric_names(metrics), alignment, peak, nits, float(ppd), operator)
     root, folder = Path(data), None if out is None else Path(out)
-    items, work = find_pairs(root), folder / "work" if folder else None
+    items = find_pairs(root)
     if is_clip(items[0]):
         protocol = for_clips(protocol, has_own_metrics=bool(metrics))
     chosen = methods.choose(models, predictions, items, root, suffix)
@@ -104,14 +113,16 @@ def evaluate(
         raise InputError("a shard needs an output folder, in which to keep its work")
     if shard and any(method.is_function for method in chosen.values()):
         raise InputError("a function's scores are not kept, so shards of them cannot be merged")
-    if folder and work:
-        may_replace = overwrite or bool(shard) or work.exists()
+    if folder:
+        may_replace = overwrite or bool(shard) or (folder / WORK).exists()
         report.check_folder(folder, findings.FILES, may_replace=may_replace)
     references = check_references(share_of(items, shard), root, protocol)
     if not references:
         return Evaluation([], {}, {}, baseline, protocol)
-    trial = Trial(references, chosen, protocol, work)
-    if folder and work and not (overwrite or shard or _loses_nothing(work, trial.keys.values())):
+    trial = Trial(references, chosen, protocol, folder and folder / WORK)
+    if folder and not (
+        overwrite or shard or _loses_nothing(folder / REPORTED, trial.keys.values())
+    ):
         report.check_folder(folder, findings.FILES, may_replace=False)
 
     if listed is None:
@@ -120,7 +131,7 @@ def evaluate(
         groups = share_of(listed.tolist(), shard)
     rows = trial.run(groups, shown)
     result = Evaluation(rows, *summarise(rows, protocol.metrics), baseline, protocol)
-    if folder and work and not shard:
+    if folder and not shard:
         stamp = {**dataclasses.asdict(protocol), "hdrjax": __version__}
         sources = {name: method.source for name, method in chosen.items()}
         settings = {**stamp, "methods": sources, "baseline": baseline, "figure": shown}
@@ -128,7 +139,7 @@ def evaluate(
         del stamp["metrics"]
         contents = findings.report(result, trial.stored, shown, stamp)
         held = (trial.keys.get((row.image, row.method), "") for row in rows if not row.problem)
-        write_text(work / REPORTED, "\n".join(held))
+        write_text(folder / REPORTED, "\n".join(held))
         report.publish(folder, contents, settings, findings.FILES)
     if result.problems:
         warnings.warn(f"not scored: {first_few(result.problems)}", stacklevel=2)

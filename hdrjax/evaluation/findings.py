@@ -66,25 +66,21 @@ def _image_section(rows: Sequence[Row], stored: Stored) -> Section:
         for row in rows
         if not row.problem
     ]
-    sheet, peak = (
-        _sheet(rows, stored, with_errors=True),
-        np.fmax.reduce([r.peak_nits for r in rows]),
-    )
-    figures = (
-        []
-        if sheet is None
-        else [Figure(pages.embed(sheet), f"The reference peaks at {peak:.0f} cd/m².")]
-    )
+    figures = []
+    if (sheet := _sheet(rows, stored, with_errors=True)) is not None:
+        peak = max(row.peak_nits for row in rows if not row.problem)
+        figures.append(Figure(pages.embed(sheet), f"The reference peaks at {peak:.0f} cd/m²."))
     problems = [f"{row.method}: {row.problem}" for row in rows if row.problem]
     return Section(rows[0].image, "", table, figures, problems, level=3)
 
 
 def _stacked(sheets: Sequence[Picture]) -> Picture:
     width = max(sheet.shape[1] for sheet in sheets)
-    margins = [[(0, 0), (0, width - sheet.shape[1]), (0, 0)] for sheet in sheets]
-    return np.vstack(
-        [np.pad(*each, constant_values=255) for each in zip(sheets, margins, strict=True)]
-    )
+    widened = [
+        np.pad(sheet, [(0, 0), (0, width - sheet.shape[1]), (0, 0)], constant_values=255)
+        for sheet in sheets
+    ]
+    return np.vstack(widened)
 
 
 def report(

@@ -47,6 +47,7 @@ class Predictor(NamedTuple):
         return self.source == FUNCTION
 
     def frames(self, item: Item, photos: Iterator[Image]) -> Iterable[Image]:
+        """Its prediction of a clip."""
         if self.predict_clip:
             return self.predict_clip(item, photos)
         return (self.predict(item, photo) for photo in photos)
@@ -78,8 +79,8 @@ def _from_function(function: Callable[[Codes], Any]) -> Predictor:
         result = function(np.array(as_rgb(photo.srgb())))
         return result if isinstance(result, Image) else _light(one_image(result, "linear").pixels)
 
-    once = uuid.uuid4().hex  # nothing tells whether a function has changed
-    return Predictor(predict, lambda _: once, FUNCTION)
+    unique = uuid.uuid4().hex  # nothing tells whether a function has changed
+    return Predictor(predict, lambda _: unique, FUNCTION)
 
 
 def _from_files(source: Path, items: Sequence[Item], root: Path, suffix: str | None) -> Predictor:
@@ -108,11 +109,9 @@ def _named(sources: Any) -> Iterable[tuple[str, Any]]:
         if not isinstance(source, str | os.PathLike):
             return getattr(source, "__name__", "model"), source
         name, _, path = os.fspath(source).partition("=")
-        return (
-            (name, path)
-            if name and path and not os.path.exists(source)
-            else (os.fspath(source), source)
-        )
+        if name and path and not os.path.exists(source):
+            return name, path
+        return os.fspath(source), source
 
     if isinstance(sources, Mapping):
         return [(str(name), source) for name, source in sources.items()]

@@ -77,7 +77,7 @@ def metric_names(chosen: str | Sequence[str] | None) -> tuple[str, ...]:
     """A user's choice as distinct names."""
     names = [chosen] if isinstance(chosen, str) else list(chosen or USUAL_METRICS)
     general = [name for name in METRICS if name not in FOR_PANORAMAS]
-    return tuple(general if names == ["all"] else dict.fromkeys(names))
+    return tuple(dict.fromkeys(x for name in names for x in (general if name == "all" else [name])))
 
 
 def check_absolute(peak: float, remedy: str) -> None:
@@ -108,8 +108,10 @@ def _align(
 
 @dataclass(frozen=True)
 class Protocol:
-    """A reference is in cd/m² if `nits` or its file says so. Else it is scaled to `peak`, or else
-    to the photo on a display whose white is 203 cd/m².
+    """The settings of `evaluate` that decide a score.
+
+    A reference is scaled to `peak`, or by `nits`, or by the units that its file states. With none
+    of those, it is scaled to the photo on a display whose white is 203 cd/m².
     """
 
     metrics: tuple[str, ...]

@@ -1,20 +1,17 @@
 """Reading a data set's pairs, and checking them all before any is scored."""
 
 from collections.abc import Sequence
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-from tqdm.auto import tqdm
-
 from hdrjax.colour.image import Image
-from hdrjax.core.errors import InputError, first_few
-from hdrjax.core.threads import cores, in_threads
+from hdrjax.core.errors import InputError
+from hdrjax.core.threads import cores
 from hdrjax.data.layouts import Item, find_items
 from hdrjax.data.scenes import Sketch, sketch
 from hdrjax.evaluation.clip_pairs import digest_of, find_clips, is_clip, paired_frames
 from hdrjax.evaluation.protocol import Protocol
+from hdrjax.files.checking import check_all
 from hdrjax.files.disk import blaming
 from hdrjax.files.reading import read_image, read_rec709
 
@@ -58,22 +55,15 @@ def read_photo_and_truth(item: Item) -> tuple[Image, Image]:
 def check_references(items: Sequence[Item], root: Path, protocol: Protocol) -> list[Reference]:
     """Read every pair once. All bad files are refused together."""
 
-    def check(item: Item) -> Reference | str:
-        try:
-            pairs = paired_frames(item) if is_clip(item) else iter([read_photo_and_truth(item)])
-            _, truth = next(pairs)
-            size = truth.pixels.shape[:2]
-            peak = max(float(np.max(each.pixels)) for each in chain([truth], (x for _, x in pairs)))
-            with blaming(item.hdr):
-                protocol.check_size(*size)
-                scale = protocol.scale(peak, truth.white_luminance)
-            fingerprint = "".join(digest_of(path) for path in item if path)
-        except InputError as error:
-            return str(error)
-        return Reference(item, item.name(root), size, scale, fingerprint, sketch(truth.pixels))
+    def check(item: Item) -> Reference:
+        pairs = paired_frames(item) if is_clip(item) else iter([read_photo_and_truth(item)])
+        _, first = next(pairs)
+        size = first.pixels.shape[:2]
+        peak = max([first.pixels.max(), *(later.pixels.max() for _, later in pairs)])
+        with blaming(item.hdr):
+            protocol.check_size(*size)
+            scale = protocol.scale(float(peak), first.white_luminance)
+        fingerprint = "".join(digest_of(path) for path in item if path)
+        return Reference(item, item.name(root), size, scale, fingerprint, sketch(first.pixels))
 
-    checks = in_threads(check, items, min(cores(), MOST_READERS))
-    outcomes = list(tqdm(checks, "checking", len(items), leave=False, disable=None))
-    if problems := [outcome for outcome in outcomes if isinstance(outcome, str)]:
-        raise InputError(first_few(list(dict.fromkeys(problems))))
-    return [outcome for outcome in outcomes if isinstance(outcome, Reference)]
+    return check_all(check, items, min(cores(), MOST_READERS))

@@ -25,6 +25,7 @@ class Evaluation:
         differences: `differences[method][other][metric]` is one of `method` less `other`, over
             the images that both have.
         baseline: The method that the tables compare the others with.
+        protocol: The metrics and the settings that gave the scores.
     """
 
     rows: list[Row]
@@ -84,22 +85,19 @@ def means_section(result: Evaluation) -> Section:
     images, rows = _image_count(result), {name: [_name(result, name)] for name in result.means}
     scenes = len({row.scene for row in result.rows})
     caption = (
-        f"Means over {images} images of {scenes} scenes, with 95% intervals from resampling the "
-        "scenes; the best is bold."
+        f"Means over {images} images of {scenes} scenes, with 95% intervals over the scenes; the "
+        "best is bold."
     )
     for name in result.protocol.metrics:
         metric = METRICS[name]
         cells = {method: _cell(own[name], name) for method, own in result.means.items()}
         # Means that print alike are equally good.
         shown = {m: metric.sign * float(cells[m].text) for m in whole if cells[m].text != "none"}
+        best = max(shown.values(), default=math.nan)
         for method, cell in cells.items():
-            rows[method].append(
-                cell._replace(bold=shown.get(method) == max(shown.values(), default=0))
-            )
-        if (
-            0 < (counted := max(own[name].images for own in result.means.values())) < images
-            and whole
-        ):
+            rows[method].append(cell._replace(bold=shown.get(method) == best))
+        counted = max(own[name].images for own in result.means.values())
+        if whole and 0 < counted < images:
             caption += f" {metric.title} applies to {counted} images."
     caption += f" {result.protocol.describe()} hdrjax {__version__}."
     return Section("Means", caption, [_headings(result), *rows.values()], problems=result.problems)

@@ -1,5 +1,10 @@
-"""The methods and pairs of one evaluation, and the work that is left to do on them."""
+"""The methods and pairs of one evaluation, and the work that is left to do on them.
 
+Work is filed by the content of the images and the model, and by the protocol, so a change redoes
+just what it affects.
+"""
+
+import dataclasses
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
@@ -7,6 +12,7 @@ from pathlib import Path
 
 from tqdm.auto import tqdm
 
+from hdrjax import __version__
 from hdrjax.colour.image import Image
 from hdrjax.core.devices import over_devices
 from hdrjax.core.errors import InputError
@@ -19,8 +25,11 @@ from hdrjax.evaluation.methods import Predictor
 from hdrjax.evaluation.protocol import METRICS, Protocol
 from hdrjax.evaluation.references import Reference, read_photo_and_truth
 from hdrjax.evaluation.scoring import Scored
+from hdrjax.files import stored_work
 from hdrjax.reports.comparison import Panels
 
+VERSION = 1
+"""Of the files of work."""
 PIXELS_AT_ONCE = 2**24
 """Pairs are scored side by side up to so many pixels in all, which takes about 4 GB."""
 
@@ -38,18 +47,20 @@ class Trial:
         self.references, self.methods = references, methods
         self.protocol, self.work = protocol, work
         self.keys: dict[tuple[str, str], str] = {}
+        settings = VERSION, __version__, dataclasses.asdict(protocol)
         for reference in references if work else ():
             for name, method in methods.items():
                 try:
                     fingerprint = method.fingerprint(reference.item)
                 except InputError:
                     continue  # predicting will say why
-                self.keys[reference.name, name] = scoring.key_of(reference, fingerprint, protocol)
+                key = stored_work.name_for(settings, reference.fingerprint, fingerprint)
+                self.keys[reference.name, name] = key
 
     def stored(self, image: str, method: str) -> Scored | None:
         """What is kept of a method's work on an image."""
         key = self.keys.get((image, method))
-        return scoring.recall(self.work, key) if self.work and key else None
+        return stored_work.recall(self.work / f"{key}.json", Scored) if self.work and key else None
 
     def _score(
         self,
@@ -75,7 +86,7 @@ class Trial:
         except InputError as error:
             return str(error)
         if self.work and (key := self.keys.get((reference.name, name))):
-            scoring.keep(self.work, key, scored)
+            stored_work.keep(self.work / f"{key}.json", scored)
         return scored
 
     def _rows(self, reference: Reference, scene: int, *, is_in_figure: bool) -> list[Row]:
@@ -105,7 +116,6 @@ class Trial:
         has_function = any(method.is_function for method in self.methods.values())
         one_by_one = has_function or is_clip(self.references[0].item)
         done = map(rows_of, order) if one_by_one else over_devices(rows_of, order, workers)
-        rows = dict(
-            zip(order, tqdm(done, total=len(order), unit="image", disable=None), strict=True)
-        )
+        progress = tqdm(done, total=len(order), unit="image", disable=None)
+        rows = dict(zip(order, progress, strict=True))
         return [row for index in sorted(rows) for row in rows[index]]

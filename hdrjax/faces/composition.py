@@ -10,6 +10,7 @@ from tqdm.auto import tqdm
 
 from hdrjax.colour.on_host import linearise, luminance_of
 from hdrjax.core.errors import InputError, unknown
+from hdrjax.core.threads import cores, in_threads
 from hdrjax.faces.annotations import SIDES
 from hdrjax.faces.dataset import FaceImage, list_images, load_dataset
 from hdrjax.faces.scores import Boxes, as_boxes, shared_areas
@@ -25,6 +26,9 @@ FULL_WELL, READ_NOISE = 30_000, 1.0
 MARGIN = 0.35
 """How much of a portrait is kept around a face, in the box's sizes."""
 SIZES = (64, 8192)
+"""The least side that holds a head, and the most that a sensor has."""
+MOST_WORKERS = 4
+"""Threads, each of which holds a panorama in memory."""
 DIFFICULTIES = {"easy": (2, 6), "paper": (8, 13), "hard": (11, 15)}
 """From how many to how many stops a face lies under the sensor's full well."""
 VIEW_LEVEL = 2.0**-2
@@ -74,7 +78,7 @@ def _cut_out(person: PortraitFace, width: int, height: int) -> tuple[Plane, Plan
     y, x = (np.linspace(-1, 1, side) for side in (height, width))
     radius = np.hypot.outer(y, x)
     level = float(np.median(head[radius < 0.5])) or 1.0
-    opacity = 9 - 10 * radius
+    opacity = 9 - 10 * radius  # an oval, with a soft edge
     return head / level, opacity.clip(0, 1)
 
 
@@ -132,11 +136,13 @@ def compose(
         seed: The same seed gives the same images.
         boxes: The portraits' boxes, if they are not in their folder.
         overwrite: Whether files that exist may be replaced.
+
+    Example:
+        >>> hdrjax.faces.compose("portraits", "panoramas", "data", count=20)  # doctest: +SKIP
     """
     if count < 1 or seed < 0 or not SIZES[0] <= size <= SIZES[1]:
-        raise InputError(
-            "count must be at least 1, seed at least 0, and size from {} to {}".format(*SIZES)
-        )
+        sizes = "from {} to {}".format(*SIZES)
+        raise InputError(f"count must be at least 1, seed at least 0, and size {sizes}")
     if difficulty not in DIFFICULTIES:
         raise unknown("difficulty", difficulty, DIFFICULTIES)
     # A neighbour's face in the cut-out would have no box.
@@ -153,26 +159,30 @@ def compose(
     places, out = list(list_images(Path(panoramas)).items()), Path(out)
     if out.resolve() in (Path(portraits).resolve(), Path(panoramas).resolve()):
         raise InputError(f"{out}: holds the inputs; choose another folder")
+    # An earlier run may have written inside the panoramas' folder.
+    places = [(name, path) for name, path in places if path.parent.resolve() != out.resolve()]
+    if not places:
+        raise InputError(f"{panoramas}: holds no images outside {out}")
     names = [f"{index:05}.tif" for index in range(count)]
     if not overwrite:
         refuse_existing(out / name for name in ("boxes.csv", *names))
     if strays := {path.name for path in out.glob("*.tif")} - {*names}:
-        raise InputError(
-            f"{out / min(strays)}: would be left with no boxes; choose an empty folder"
-        )
+        raise InputError(f"{out / min(strays)}: would have no boxes; choose an empty folder")
 
-    records, order = [], np.random.default_rng(seed).permutation(len(places))
-    (out / "boxes.csv").unlink(missing_ok=True)  # else a kill would leave old boxes on new images
-    for index, name in enumerate(tqdm(names, unit="image", disable=None)):
+    order = np.random.default_rng(seed).permutation(len(places))
+
+    def write(index: int) -> list[dict[str, object]]:
         rng, (scene, path) = np.random.default_rng([seed, index]), places[order[index % len(order)]]
         drawn = rng.permutation(len(heads))[: people or rng.integers(ROW**2) + 1]
         with blaming(path):
             backdrop = _backdrop(luminance_of(read_hdr(path)), size, rng)
         counts, faces = _scene(backdrop, [heads[i] for i in drawn], DIFFICULTIES[difficulty], rng)
-        with atomic(out / name) as file:
+        with atomic(out / names[index]) as file:
             tiff.write_tiff(file, counts)
-        records += [
-            {"file": name, **dict(zip(SIDES, box, strict=True)), "scene": scene}
-            for box in faces.tolist()
-        ]
-    tables.write_spreadsheet(out / "boxes.csv", records)
+        sides = (dict(zip(SIDES, box, strict=True)) for box in faces.tolist())
+        return [{"file": names[index], **own, "scene": scene} for own in sides]
+
+    (out / "boxes.csv").unlink(missing_ok=True)  # else a kill would leave old boxes on new images
+    written = in_threads(write, range(count), min(cores(), MOST_WORKERS))
+    records = list(tqdm(written, total=count, unit="image", disable=None))
+    tables.write_spreadsheet(out / "boxes.csv", (row for rows in records for row in rows))

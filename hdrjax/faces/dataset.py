@@ -16,6 +16,8 @@ from hdrjax.files.formats import HDR_SUFFIXES
 from hdrjax.files.spreadsheets import heading, read_lines
 
 SCENE_COLUMNS = ("scene", "group")
+ROUNDING = 0.01
+"""In pixels: a box that was saved with two decimals may leave its image by so much."""
 
 
 class FaceImage(NamedTuple):
@@ -29,7 +31,7 @@ class FaceImage(NamedTuple):
     def check_fits(self, height: int, width: int) -> None:
         """Refuse a box that leaves the image by more than rounding explains."""
         near, far = corners(self.faces)
-        outside = (near < -0.01) | (far > (width + 0.01, height + 0.01))
+        outside = (near < -ROUNDING) | (far > (width + ROUNDING, height + ROUNDING))
         for box in self.faces[outside.any(1)]:
             sides = ", ".join(f"{side:g}" for side in box)
             raise InputError(f"{self.path}: is {width} x {height}; the box {sides} is outside it")
@@ -74,13 +76,16 @@ def _scenes(notes: dict[str, list[Note]], column: str | None) -> dict[str, str]:
     column = heading(column) if column else next((c for c in SCENE_COLUMNS if c in present), None)
     scenes = {}
     for name, own in notes.items():
-        stated = sorted(
-            {note.cells.get(column, "") for note in own if note.cells and column} - {""}
-        )
+        cells = {note.cells.get(column, "") for note in own if note.cells and column}
+        stated = sorted(cells - {""})
         if len(stated) > 1:
             raise InputError(f"{name}: is in two scenes, {stated[0]!r} and {stated[1]!r}")
         scenes[name] = stated[0] if stated else name.rpartition("/")[0] or "unnamed"
     return scenes
+
+
+def _has_area(box: tuple[float, ...]) -> bool:
+    return len(box) == 4 and math.isfinite(sum(box)) and min(box[2:]) > 0
 
 
 def load_dataset(
@@ -98,6 +103,14 @@ def load_dataset(
         scene_column: A column of the boxes or of `images.csv`. By default `scene` or `group`, and
             for an image that has none, its subfolder.
         suffixes: Which files are images.
+
+    Example:
+        >>> hdrjax.write_hdr("data/hall/a.exr", np.ones((40, 40)))
+        >>> with open("data/boxes.csv", "w") as file:
+        ...     print("file,x,y,width,height", "a.exr,5,5,20,25", sep="\\n", file=file)
+        >>> (image,) = hdrjax.faces.load_dataset("data")
+        >>> image.scene, image.faces.tolist()
+        ('hall', [[5.0, 5.0, 20.0, 25.0]])
     """
     folder = Path(folder)
     paths, stated = list_images(folder, suffixes), read_notes(Path(boxes or folder))
@@ -112,9 +125,7 @@ def load_dataset(
         if len(names) != 1:
             cause = f"may be {' or '.join(names[:3])}" if names else f"is not an image in {folder}"
             problems.append(f"{note.place}: {note.file!r} {cause}")
-        elif box is not None and not (
-            len(box) == 4 and math.isfinite(sum(box)) and min(box[2:]) > 0
-        ):
+        elif box is not None and not _has_area(box):
             problems.append(f"{note.place}: {note.file!r} has a box with no area, {box}")
         elif box and any(box == other.box for other in notes[names[0]]):
             problems.append(f"{note.place}: {note.file!r} has the same box twice")

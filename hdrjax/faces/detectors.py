@@ -50,7 +50,14 @@ def _shared(module: str, path: Path) -> Callable[[], Detect]:
 
 
 class _Kind(NamedTuple):
-    """`threshold` is the usual one, and any within `limits` may be chosen."""
+    """One of `DETECTORS`.
+
+    Attributes:
+        load: From the path of its weights, if it has any, to a `Detector`'s `create`.
+        threshold: The usual one. Any within `limits` may be chosen.
+        weights: How messages name them.
+        module: The one whose code its work is filed under.
+    """
 
     load: Callable[..., Callable[[], Detect]]
     libraries: tuple[str, ...]
@@ -100,9 +107,10 @@ def load_detector(
 
     It gives the boxes whose score is at least `threshold`, by default its usual one.
 
-    >>> detect = hdrjax.faces.load_detector("vj_alt", threshold=5).create()
-    >>> detect(np.zeros((48, 48), np.uint8)).boxes.shape
-    (0, 4)
+    Example:
+        >>> detect = hdrjax.faces.load_detector("vj_alt", threshold=5).create()
+        >>> detect(np.zeros((48, 48), np.uint8)).boxes.shape
+        (0, 4)
     """
     if name not in _KINDS:
         raise unknown("detector", name, _KINDS)
@@ -126,30 +134,33 @@ def load_detector(
                 create = kind.load(path)
                 create()(np.zeros((64, 64), np.uint8))  # a wrong file fails now, not hours later
         else:
-            create = kind.load(None)
+            create = kind.load()
     return Detector(name, lambda: Thresholded(create(), threshold), " ".join(settings), threshold)
 
 
 def choose(
-    requests: Iterable[str | Detector] | None, thresholds: Mapping[str, float] | None = None
+    requests: str | Detector | Iterable[str | Detector] | None,
+    thresholds: Mapping[str, float] | None = None,
 ) -> tuple[list[Detector], list[str]]:
     """Load detectors written as `NAME` or `NAME=WEIGHTS`, and say why each other one did not run.
 
-    With no requests, those that are available are loaded.
+    With no requests, or `"all"`, those that are available are loaded.
     """
+    if requests is not None:
+        requests = [requests] if isinstance(requests, str | Detector) else list(requests)
+    is_all = requests is None or requests == ["all"]
     chosen, problems, thresholds = [], [], thresholds or {}
-    for request in DETECTORS if requests is None else requests:
+    for request in DETECTORS if is_all else requests or ():
         try:
             if isinstance(request, str):
                 name, _, weights = request.partition("=")
                 request = load_detector(name, weights, threshold=thresholds.get(name))
-            chosen.append(
-                request._replace(threshold=thresholds.get(request.name, request.threshold))
-            )
+            threshold = thresholds.get(request.name, request.threshold)
+            chosen.append(request._replace(threshold=threshold))
         except InputError as error:
             problems.append(str(error))
     names = [detector.name for detector in chosen]
-    if not chosen or (problems and requests is not None):
+    if not chosen or (problems and not is_all):
         raise InputError("; ".join(problems) or "name at least one detector")
     if len({*names}) < len(names):
         raise InputError("two detectors have one name")

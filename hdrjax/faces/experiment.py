@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -9,11 +10,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 from jaxtyping import Float
-from tqdm.auto import tqdm
 
-from hdrjax.core.errors import InputError, first_few
+from hdrjax.core.errors import InputError
 from hdrjax.core.shards import Shard, share_of
-from hdrjax.core.threads import cores, in_threads
+from hdrjax.core.threads import cores
 from hdrjax.faces import detectors as known_detectors
 from hdrjax.faces import figures, findings, renderings
 from hdrjax.faces.dataset import FaceImage, load_dataset
@@ -21,6 +21,7 @@ from hdrjax.faces.detectors import Detector
 from hdrjax.faces.inspection import darkness, inspect
 from hdrjax.faces.results import Results, collect
 from hdrjax.faces.work import Work, key_of, run
+from hdrjax.files.checking import check_all
 from hdrjax.files.disk import PathLike
 from hdrjax.files.reading import read_rec709
 from hdrjax.reports import report
@@ -32,23 +33,17 @@ class _Measures(NamedTuple):
 
 
 def _checked(images: Sequence[FaceImage], least_range: float, workers: int) -> dict[str, _Measures]:
-    """Measure the images that are wide enough. All bad files are refused together."""
-    measures, problems = {}, []
+    """Measure the images that are wide enough, by name."""
 
-    def check(image: FaceImage) -> None:
-        try:
-            pixels = read_rec709(image.path).pixels
-            image.check_fits(*pixels.shape[:2])
-            if not least_range or inspect(pixels).dynamic_range >= least_range:
-                measures[image.name] = _Measures(pixels.shape, darkness(pixels, image.faces))
-        except InputError as error:
-            problems.append(str(error))
+    def measure(image: FaceImage) -> _Measures | None:
+        pixels = read_rec709(image.path).pixels
+        image.check_fits(*pixels.shape[:2])
+        if least_range and inspect(pixels).dynamic_range < least_range:
+            return None
+        return _Measures(pixels.shape, darkness(pixels, image.faces))
 
-    checks = in_threads(check, images, workers)
-    list(tqdm(checks, "checking", len(images), leave=False, disable=None))
-    if problems:
-        raise InputError(first_few(sorted(problems)))
-    return measures
+    measures = zip(images, check_all(measure, images, workers), strict=True)
+    return {image.name: own for image, own in measures if own}
 
 
 def benchmark(
@@ -56,7 +51,7 @@ def benchmark(
     out: PathLike,
     *,
     operators: renderings.Operators | None = None,
-    detectors: Iterable[str | Detector] | None = None,
+    detectors: str | Detector | Iterable[str | Detector] | None = None,
     thresholds: Mapping[str, float] | None = None,
     scale: float | Literal["auto"] | None = None,
     least_range: float = 0,
@@ -70,8 +65,10 @@ def benchmark(
     Args:
         data: A folder, or the result of `load_dataset`.
         out: The folder for the work, the tables and the report.
-        operators: Names, or a mapping from a row's name to any operator. By default, all.
-        detectors: `"NAME"`, `"NAME=WEIGHTS"` or a `Detector`. By default, all that are available.
+        operators: Names, `"paper"` for the paper's, or a mapping from a row's name to any operator.
+            By default, `"all"`.
+        detectors: `"NAME"`, `"NAME=WEIGHTS"` or a `Detector`, or several. By default, all that
+            are available.
         thresholds: By detector, the least score of a box that counts. A change redoes no work.
         scale: As in `tone_map`. By default an EXR's `whiteLuminance`, else `"auto"`.
         least_range: Leave out images of a lower dynamic range. The paper uses 32768.
@@ -79,13 +76,16 @@ def benchmark(
         shard: `(index, count)`, from 0: do that share of the images, and return nothing.
         workers: Threads. By default, one for each core.
         overwrite: Whether tables of other data or settings may be replaced. Work is never lost.
+
+    Example:
+        >>> results = hdrjax.faces.benchmark("data", "out", operators="paper")  # doctest: +SKIP
+        >>> results.operators[results.compare().best]  # doctest: +SKIP
+        'mai'
     """
     out, workers = Path(out), cores() if workers is None else workers
     if workers < 1:
         raise InputError("workers must be at least 1")
-    images = list(
-        data if isinstance(data, Sequence) and not isinstance(data, str) else load_dataset(data)
-    )
+    images = load_dataset(data) if isinstance(data, str | os.PathLike) else list(data)
     rows = renderings.choose(operators, scale)
     columns, absent = known_detectors.choose(detectors, thresholds)
     notes = [f"not run: {problem}" for problem in absent]
@@ -109,9 +109,8 @@ def benchmark(
     measures = _checked(mine, least_range, workers)
     kept = [image for image in mine if image.name in measures]
     if len(kept) < len(mine):
-        notes.append(
-            f"left out: {len(mine) - len(kept)} images of a range under {least_range:,.0f}:1"
-        )
+        narrow = len(mine) - len(kept)
+        notes.append(f"left out: {narrow} images of a range under {least_range:,.0f}:1")
     if not (kept or shard):
         raise InputError("; ".join(["no image to run", *notes[len(absent) :]]))
     for note in notes:

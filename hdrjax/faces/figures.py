@@ -19,6 +19,7 @@ from hdrjax.reports import pages, sheets
 from hdrjax.reports.report import Figure
 
 MOST_MISSED, MOST_FRAMES, COLUMNS = 60, 8, 4
+"""How many missed faces and whole images the page shows, and how many panels fit across it."""
 PANEL, AXES, SMOOTHING = 264, 28, 3
 """A panel's side and its margin for a plot's axes, and how much larger lines are first drawn."""
 GREEN, RED, BLUE, GREY = "#00c060", "#ff3030", "#2060ff", "#c8c8c8"
@@ -31,12 +32,11 @@ class Stored(NamedTuple):
     renderings: Sequence[Rendering]
     detectors: Sequence[Detector]
 
-    def crop(self, image: FaceImage, face: int, row: int) -> str:
-        return self.work.read(image, self.renderings[row]).crops[face]
 
-
-def _sheet(panels: Sequence[tuple[str, sheets.Picture]], columns: int, none: str) -> sheets.Picture:
-    panels = panels or [(none, np.zeros((1, 1, 3), np.uint8))]
+def _sheet(
+    panels: Sequence[tuple[str, sheets.Picture]], columns: int, if_none: str
+) -> sheets.Picture:
+    panels = panels or [(if_none, np.zeros((1, 1, 3), np.uint8))]
     return sheets.sheet(panels, columns=min(len(panels), columns), narrowest=140)
 
 
@@ -51,7 +51,9 @@ def one_face(results: Results, stored: Stored) -> sheets.Picture:
         image, face = faces[results.found.mean(2).std(1).argmax()]
         for row, name in enumerate(results.operators):
             label = name.replace(RECONSTRUCTED, "8-bit + hdrjax")
-            panels.append((label, pages.unembed(stored.crop(image, face, row))))
+            panels.append(
+                (label, pages.unembed(stored.work.crop(image, face, stored.renderings[row])))
+            )
     return _sheet(panels, 7, "no faces")
 
 
@@ -64,7 +66,7 @@ def most_missed(results: Results, stored: Stored, row: int) -> list[Figure]:
         caption = f"{image.name}: missed in {misses[face]} of {results.accuracy.size} runs"
         if never.any():
             caption += f", and always by {', '.join(np.compress(never, results.detectors))}"
-        return Figure(stored.crop(image, index, row), caption)
+        return Figure(stored.work.crop(image, index, stored.renderings[row]), caption)
 
     return [figure(f) for f in np.argsort(-misses, stable=True)[:MOST_MISSED] if misses[f]]
 

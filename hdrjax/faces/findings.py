@@ -1,17 +1,19 @@
 """What the face benchmark's report holds."""
 
+from itertools import product
+
 import numpy as np
 
 from hdrjax import __version__, tonemap
-from hdrjax.faces import figures, published, scores, spreadsheets
+from hdrjax.faces import csv_tables, figures, published, scores
+from hdrjax.faces.csv_tables import COUNTS, Columns
 from hdrjax.faces.results import LOOSE_OVERLAP, Results
-from hdrjax.faces.spreadsheets import COUNTS, Columns
 from hdrjax.reports import pages, tables
 from hdrjax.reports.report import Figure, Report, Section
 from hdrjax.reports.tables import Cell
 
 PICTURES = ("frames.png", "faces.png", "curves.png")
-FILES = (*spreadsheets.FILES, *PICTURES)
+FILES = (*csv_tables.FILES, *PICTURES)
 SHAPES = (
     "Detectors draw boxes of different shapes, which alone can turn a hit into a miss. The last "
     f"column shows how much: it counts a hit at an overlap above {LOOSE_OVERLAP}. Average "
@@ -25,19 +27,16 @@ BRIGHTNESS = (
 
 def _published(results: Results) -> np.ndarray:
     """The paper's Table 3 in the layout of ours, with NaN for runs that it does not have."""
-    rows = {
-        tonemap.label(name): dict(zip(published.DETECTORS, row, strict=True))
-        for name, row in published.ACCURACY.items()
+    runs = {
+        (tonemap.label(operator), detector): percent
+        for operator, row in published.ACCURACY.items()
+        for detector, percent in zip(published.DETECTORS, row, strict=True)
     }
-    return np.array(
-        [
-            [rows.get(row, {}).get(name, np.nan) for name in results.detectors]
-            for row in results.operators
-        ]
-    )
+    ours = product(results.operators, results.detectors)
+    return np.reshape([runs.get(run, np.nan) for run in ours], results.accuracy.shape)
 
 
-def agreement(results: Results) -> dict[str, float]:
+def _agreement(results: Results) -> dict[str, float]:
     """Spearman's correlation between our ranking of the operators and the paper's."""
     theirs = _published(results)
     rows, columns = (np.flatnonzero(np.isfinite(theirs).any(axis)) for axis in (1, 0))
@@ -60,13 +59,13 @@ def _caption(results: Results) -> str:
     )
     if stated := [f"{name} {x:g}" for name, x in results.thresholds.items() if x is not None]:
         caption += f" Thresholds: {', '.join(stated)}."
-    if correlations := agreement(results):
+    if correlations := _agreement(results):
         listed = ", ".join(f"{name} {value:.2f}" for name, value in correlations.items())
         caption += f" Rank correlation with the paper's Table 3: {listed}."
     return caption
 
 
-def verdict(results: Results) -> str:
+def _verdict(results: Results) -> str:
     """Which operator is best over all detectors, as far as the data can tell."""
     test = results.compare()
     best, *tied = (
@@ -109,7 +108,7 @@ def _table_3(results: Results, columns: Columns | None = None) -> tables.TextTab
 
 def summary(results: Results) -> str:
     """Table 3 in Markdown."""
-    return tables.markdown(_table_3(results), f"{_caption(results)} {verdict(results)}")
+    return tables.markdown(_table_3(results), f"{_caption(results)} {_verdict(results)}")
 
 
 def _of_operator(results: Results, row: int, columns: Columns) -> tables.TextTable:
@@ -134,11 +133,11 @@ def _by_brightness(results: Results) -> tables.TextTable:
 
 def report(results: Results, stored: figures.Stored, notes: list[str]) -> Report:
     """`notes` says what did not run, and what was left out."""
-    columns, first = spreadsheets.score_columns(results), results.compare().best
+    columns, first = csv_tables.score_columns(results), results.compare().best
     operator, keenest = results.operators[first], int(results.accuracy[first].argmax())
     frames = figures.frames(results, stored, first, keenest)
     face, curves = figures.one_face(results, stored), figures.curves(results, first)
-    missed = figures.most_missed(results, stored, first)
+    missed, scenes = figures.most_missed(results, stored, first), results.by_scene()
     titled = {name.upper(): columns[name] for name in COUNTS}
     titled |= {"Precision": columns["precision"], "Recall": columns["recall"]}
     titled |= {"AP": results.average_precision, "Accuracy": results.accuracy}
@@ -152,11 +151,9 @@ def report(results: Results, stored: figures.Stored, notes: list[str]) -> Report
     boxes = f"Through {operator}. Green: true boxes. Red: those of {results.detectors[keenest]}."
     sections = [
         Section("Accuracy (Table 3)", method, _table_3(results, columns), problems=notes),
-        Section("Which is best", verdict(results)),
+        Section("Which is best", _verdict(results)),
         Section(f"In detail: {operator}", SHAPES, _of_operator(results, first, titled), level=3),
-        Section(
-            "By scene (Table 2)", "", _of_operator(results, first, results.by_scene()), level=3
-        ),
+        Section("By scene (Table 2)", "", _of_operator(results, first, scenes), level=3),
         Section("Precision and recall", figures=[Figure(pages.embed(curves), lines)]),
         Section("By the face's brightness", BRIGHTNESS, _by_brightness(results)),
         Section("Whole frames (Figure 1)", figures=[Figure(pages.embed(frames), boxes)]),
@@ -167,5 +164,5 @@ def report(results: Results, stored: figures.Stored, notes: list[str]) -> Report
         Section(f"The {len(missed)} faces missed most often", figures=missed),
     ]
     pictures = dict(zip(PICTURES, (frames, face, curves), strict=True))
-    records = spreadsheets.spreadsheets(results, columns)
+    records = csv_tables.records(results, columns)
     return Report("hdrjax face benchmark", summary(results), sections, records, pictures)

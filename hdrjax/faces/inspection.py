@@ -7,12 +7,16 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from hdrjax.colour.on_host import luminance_of
+from hdrjax.core.errors import InputError
 from hdrjax.faces.scores import Boxes, corners
 from hdrjax.reports import sheets
 
 WIDE = 32_768
 """The least dynamic range that the paper keeps."""
+BLACK_SHARE = 0.001
+"""The black level is the light under which this share lies, so that no dead pixel sets it."""
 BINS, PANEL = 256, 384
+"""The bins of the histogram, and the side of a picture of the figure."""
 DARKEST_STOPS = 31
 """A face that is black counts as so far under the peak."""
 
@@ -32,18 +36,22 @@ def inspect(image: Float[np.ndarray, "height width *channels"]) -> Inspection:
     The range is the peak over the black level, which is the 0.1th percentile, so that a dead pixel
     does not set it. That is at least one count, or in floats the least value above 0.
 
-    >>> hdrjax.faces.inspect(np.array([[0, 0], [40, 65535]])).dynamic_range
-    65535
+    Example:
+        >>> hdrjax.faces.inspect(np.array([[0, 0], [40, 65535]])).dynamic_range
+        65535
     """
     image = np.asarray(image, np.float32)
-    light = luminance_of(image)
+    if image.ndim < 2 or image.shape[2:] not in ((), (1,), (3,)) or not image.size:
+        raise InputError(f"the image has shape {image.shape}; it must be one grey or RGB image")
+    if not np.isfinite(image).all():
+        raise InputError("the image has NaN or infinite pixels, and so has no dynamic range")
+    light = np.maximum(luminance_of(image), 0)
     peak = float(light.max())
     least = 1 if np.array_equal(image, image.round()) else light.min(where=light > 0, initial=peak)
-    black = float(max(np.quantile(light, 0.001), least)) or 1
+    black = float(max(np.quantile(light, BLACK_SHARE), least)) or 1
     histogram, _ = np.histogram(light, BINS, (0, peak or 1))
-    return Inspection(
-        round(peak / black), light >= np.float64((WIDE - 0.5) * black), histogram, peak
-    )
+    sources = light >= np.float64((WIDE - 0.5) * black)  # the range is rounded, and so is this
+    return Inspection(round(peak / black), sources, histogram, peak)
 
 
 def darkness(
@@ -79,6 +87,5 @@ def figure(image: Float[np.ndarray, "height width *channels"], seen: Inspection)
         f"Light sources: {WIDE:,}:1 or more": seen.light_sources * np.uint8(255),
         f"Log count, from 0 to {seen.peak:.6g}": np.where(bars, 230, 50).astype(np.uint8),
     }
-    return sheets.sheet(
-        [(k, sheets.fit(v, PANEL)) for k, v in panels.items()], columns=3, narrowest=BINS
-    )
+    fitted = [(label, sheets.fit(picture, PANEL)) for label, picture in panels.items()]
+    return sheets.sheet(fitted, columns=len(fitted), narrowest=BINS)

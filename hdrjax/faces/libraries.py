@@ -1,4 +1,4 @@
-"""The detectors that OpenCV and dlib provide. Each function gives a maker of detecting ones."""
+"""The detectors that OpenCV and dlib provide. Each function returns a `Detector`'s `create`."""
 
 import importlib
 import threading
@@ -18,7 +18,7 @@ LEAST_NEIGHBOURS, LEAST_MARGIN = 1, -1.0
 """The lowest scores that are kept of a cascade, which groups no windows under it, and of HOG."""
 
 
-def viola_jones(cascade: str, _: None) -> Callable[[], Detect]:
+def viola_jones(cascade: str) -> Callable[[], Detect]:
     cv2: ModuleType = importlib.import_module("cv2")
     path = Path(cv2.__file__ or "").parent / f"data/haarcascade_frontalface_{cascade}.xml"
     if not (path.exists() and hasattr(cv2, "CascadeClassifier")):
@@ -39,7 +39,7 @@ def viola_jones(cascade: str, _: None) -> Callable[[], Detect]:
     return create
 
 
-def mmod(_: None) -> Callable[[], Detect]:
+def mmod() -> Callable[[], Detect]:
     import dlib
 
     # dlib holds the interpreter's lock while it runs, so threads gain nothing from copies of it.

@@ -11,6 +11,7 @@ import joblib
 import numpy as np
 from jaxtyping import Array, Float, Int
 
+from hdrjax.core import programs
 from hdrjax.core.errors import InputError
 from hdrjax.faces.mtcnn_networks import STAGES, parameters
 from hdrjax.faces.scores import (
@@ -23,13 +24,24 @@ from hdrjax.faces.scores import (
     shared_areas,
 )
 from hdrjax.faces.suppression import survivors
+from hdrjax.files.disk import digest
 
-SMALLEST_FACE, PYRAMID_STEP = 20, 0.709
+SMALLEST_FACE, PYRAMID_STEP, WINDOW = 20, 0.709, STAGES["pnet"][1]
+"""The authors' least face in pixels, the ratio between levels, and the first network's window."""
+LEVEL_OVERLAP, MOST_OVERLAP = 0.5, 0.7
+"""Their suppression within a level of the pyramid, and after each network."""
 THRESHOLDS = {"pnet": 0.6, "rnet": 0.7, "onet": LEAST_CHANCE}
 """The last network gives the scores, to which the detector's own threshold applies."""
 BATCHES = {"rnet": 32, "onet": 4}
-STRIP, RUN, RIM = 96, 256, 10
+"""The last network gets few boxes, and a larger batch would be mostly padding."""
+STRIP, RUN, RIM = 96, 256, WINDOW - 2
 """The pyramid is cut into overlapping strips, laid end to end and read a run of rows at a time."""
+PACKAGED = {
+    "pnet": "ea6b0c3e685ebee3165326ad6484acc9",
+    "rnet": "cb00e6460f3c98b0bfafaba3c0a0ded4",
+    "onet": "94f6ea2f4cf985275ee958cdd762d17b",
+}
+"""The `digest` of each file of the package mtcnn 1.0.0. Any other pickle could run any code."""
 
 Sums = Int[np.ndarray, "height+1 width+1 channels"]
 """An integral image. It may wrap around, because the sum of a cell does not."""
@@ -61,8 +73,8 @@ def _shrink(sums: Sums, boxes: Int[np.ndarray, "n 4"], height: int, width: int) 
 
 
 def _scales(side: int) -> Iterator[float]:
-    scale = 12 / SMALLEST_FACE
-    while side * scale >= 12:
+    scale = WINDOW / SMALLEST_FACE
+    while side * scale >= WINDOW:
         yield scale
         scale *= PYRAMID_STEP
 
@@ -87,10 +99,10 @@ def _propose(network: Network, sums: Sums) -> tuple[Boxes, Float[np.ndarray, "bo
     scales, lefts, tops, columns_left, rows_left = np.array(origins)[y].T
     inside, out = np.minimum(columns_left - 2 * x, rows_left) > RIM, out[y, x]
     near = np.stack([lefts + 2 * x, tops], 1)
-    near, far = (np.floor((near + offset) / scales[:, None]) for offset in (1, 12))
+    near, far = (np.floor((near + offset) / scales[:, None]) for offset in (1, WINDOW))
     boxes = np.hstack([near, far - near])
     levels = (np.flatnonzero(inside & (scales == scale)) for scale in _scales(min(height, width)))
-    kept = np.concatenate([own[survivors(boxes[own], out[own, 4], 0.5)] for own in levels])
+    kept = np.hstack([own[survivors(boxes[own], out[own, 4], LEVEL_OVERLAP)] for own in levels])
     return boxes[kept], out[kept]
 
 
@@ -110,6 +122,7 @@ def _judge(name: str, network: Network, sums: Sums, boxes: Boxes) -> tuple[Boxes
 
 
 def _moved(boxes: Boxes, out: Float[np.ndarray, "boxes 5"], extra: int) -> Boxes:
+    """Move the corners by a network's offsets, in the box's sizes plus `extra` pixels."""
     corner, size = np.split(boxes, 2, 1)
     near, far = (out[:, i : i + 2] * (size + extra) for i in (0, 2))
     return np.hstack([corner + near, size + far - near])
@@ -125,14 +138,14 @@ def _outermost(boxes: Boxes, scores: Float[np.ndarray, " boxes"]) -> list[int]:
     """Suppression by the share of the smaller box, which also removes a box inside another."""
     kept: list[int] = []
     areas = boxes[:, 2:].prod(1)
-    covered = shared_areas(boxes, boxes) > 0.7 * np.minimum(areas[:, None], areas)
+    covered = shared_areas(boxes, boxes) > MOST_OVERLAP * np.minimum(areas[:, None], areas)
     for box in np.argsort(-scores):
         if not covered[box, kept].any():
             kept.append(box)
     return kept
 
 
-@partial(jax.jit, static_argnums=0)
+@partial(programs.jit, static_argnames="name")
 def _run(name: str, params: Any, pictures: Float[Array, "n height width channels"]) -> Array:
     if pictures.shape[-1] == 1:  # three equal channels, at a third of the work
         kernel = params["layer0"]["kernel"].sum(2, keepdims=True)
@@ -145,6 +158,10 @@ def _read(folder: Path, name: str) -> list[np.ndarray]:
         with np.load(path) as file:
             return list(file.values())
     if (path := folder / f"{name}.lz4").exists():
+        if digest(path) != PACKAGED[name]:
+            raise InputError(
+                f"{path.name} is a pickle, and not mtcnn 1.0.0's; save it as {name}.npz"
+            )
         return list(joblib.load(path))
     raise InputError(f"has no {name}.npz or {name}.lz4")
 
@@ -156,13 +173,14 @@ def load_networks(folder: Path) -> dict[str, Network]:
 
 
 def load(folder: Path) -> Detect:
+    """The whole cascade, from a folder with its networks' arrays."""
     networks = load_networks(folder)
 
     def detect(picture: Picture) -> Detections:
         sums = np.atleast_3d(cv2.integral(np.ascontiguousarray(picture), sdepth=cv2.CV_32S))
         boxes, out = _propose(networks["pnet"], sums)
         for name, extra in (("rnet", 0), ("onet", 1)):
-            kept = survivors(boxes, out[:, 4], 0.7)
+            kept = survivors(boxes, out[:, 4], MOST_OVERLAP)
             squares = _squared(_moved(boxes[kept], out[kept], extra))
             boxes, out = _judge(name, networks[name], sums, squares)
         boxes = _moved(boxes, out, 1)

@@ -1,6 +1,7 @@
 """MTCNN's three networks (Zhang, Zhang, Li and Qiao, 2016)."""
 
 from collections.abc import Sequence
+from functools import partial, reduce
 from typing import Any
 
 import flax.linen as nn
@@ -12,15 +13,25 @@ from jaxtyping import Array, Float
 from hdrjax.core.errors import InputError
 
 
-def _pool(x: Float[Array, "n h w c"], window: int) -> Float[Array, "n rows columns c"]:
-    """Caffe's pooling, which rounds the size up. Slices are faster on a CPU than `nn.max_pool`."""
+def _overlapping_pool(x: Float[Array, "n h w c"]) -> Float[Array, "n rows columns c"]:
+    """Caffe's 3 x 3 pooling, which rounds the size up. Slices are faster than `nn.max_pool`."""
     for axis in (1, 2):
-        count = -(-(x.shape[axis] - window) // 2) + 1
-        short = 2 * (count - 1) + window - x.shape[axis]
-        x = jnp.pad(x, [(0, short * (a == axis)) for a in range(4)], constant_values=-jnp.inf)
-        parts = [jax.lax.slice_in_dim(x, i, i + 2 * count - 1, 2, axis) for i in range(window)]
-        x = jnp.maximum(jnp.maximum(parts[0], parts[1]), parts[-1])
+        count, is_even = x.shape[axis] // 2, 1 - x.shape[axis] % 2
+        x = jnp.pad(x, [(0, is_even * (a == axis)) for a in range(4)], constant_values=-jnp.inf)
+        parts = (jax.lax.slice_in_dim(x, i, i + 2 * count - 1, 2, axis) for i in range(3))
+        x = reduce(jnp.maximum, parts)
     return x
+
+
+def _four_places(kernel: np.ndarray, bias: np.ndarray, slope: np.ndarray) -> list[np.ndarray]:
+    """A layer's arrays, for a convolution that gives a block of 2 x 2 results as its channels.
+
+    Pooling is then over those channels. With so few features, that is three times as fast.
+    """
+    shifted = [
+        np.pad(kernel, [(y, 1 - y), (x, 1 - x), (0, 0), (0, 0)]) for y, x in np.ndindex(2, 2)
+    ]
+    return [np.concatenate(shifted, -1), np.tile(bias, 4), np.tile(slope, 4)]
 
 
 class CascadeNetwork(nn.Module):
@@ -40,11 +51,15 @@ class CascadeNetwork(nn.Module):
             return jnp.where(x > 0, x, slope * x)
 
         for index, (width, kernel, pool) in enumerate(self.layers):
-            layer = nn.Conv(
-                width, (kernel, kernel), padding="VALID", name=f"layer{index}", precision="highest"
+            convolution = partial(
+                nn.Conv, padding="VALID", name=f"layer{index}", precision="highest"
             )
-            x = activate(layer(x), index)
-            x = _pool(x, pool) if pool else x
+            if pool == 2:  # see `_four_places`
+                blocks = activate(convolution(4 * width, (kernel + 1,) * 2, 2)(x), index)
+                x = reduce(jnp.maximum, jnp.split(blocks, 4, -1))
+            else:
+                x = activate(convolution(width, (kernel,) * 2)(x), index)
+                x = _overlapping_pool(x) if pool else x
         if self.dense:
             columns_first = x.swapaxes(1, 2).reshape(len(x), -1)
             dense = nn.Dense(self.dense, name=f"layer{len(self.layers)}", precision="highest")
@@ -74,10 +89,10 @@ def parameters(name: str, arrays: Sequence[np.ndarray]) -> dict[str, Any]:
     params: dict[str, Any] = {}
     for index in range(count):
         kernel, bias, slope = arrays[3 * index : 3 * index + 3]
-        params |= {
-            f"layer{index}": {"kernel": kernel, "bias": bias},
-            f"slope{index}": slope.ravel(),
-        }
+        if index < len(network.layers) and network.layers[index][2] == 2:
+            kernel, bias, slope = _four_places(kernel, bias, slope)
+        params[f"layer{index}"] = {"kernel": kernel, "bias": bias}
+        params[f"slope{index}"] = slope.ravel()
     kernel, bias = (np.concatenate([arrays[3 * count + i], arrays[i - 2]], -1) for i in range(2))
     params["head"] = {"kernel": kernel.reshape(kernel.shape[-2:]), "bias": bias}
     if jax.tree.map(np.shape, params) != jax.tree.map(np.shape, wanted["params"]):

@@ -10,6 +10,7 @@ from hdrjax import api, tonemap
 from hdrjax.colour.image import Image
 from hdrjax.colour.on_host import Pixels, display, luminance_of, to_8_bits
 from hdrjax.core.errors import InputError
+from hdrjax.faces.published import ACCURACY
 from hdrjax.faces.scores import Picture
 from hdrjax.faces.sources import code_digest, program_digest
 from hdrjax.files import reading
@@ -17,7 +18,9 @@ from hdrjax.files.disk import digest
 from hdrjax.tonemap import catalogue, mapping
 
 EXPOSURE, RECONSTRUCTED = "8-bit exposure", "8-bit exposure + hdrjax + reinhard"
-Operators = Iterable[str] | Mapping[str, catalogue.Choice]
+"""The names of the two rows that follow the operators."""
+MIDDLE_GREY = 0.18
+Operators = str | Iterable[str] | Mapping[str, catalogue.Choice]
 
 
 class Rendering(NamedTuple):
@@ -33,7 +36,7 @@ def expose(pixels: Pixels) -> Picture:
     light = luminance_of(pixels)
     lit = light[light > 0]
     key = 2 ** float(np.log2(lit).mean()) if lit.size else 1
-    return display(pixels * np.float32(0.18 / key))
+    return display(pixels * np.float32(MIDDLE_GREY / key))
 
 
 def _tone_map(operator: catalogue.Choice, scale: float | str | None, scene: Image) -> Picture:
@@ -60,9 +63,11 @@ def _code_of(operator: catalogue.Choice) -> str:
 
 def choose(operators: Operators | None, scale: float | str | None) -> list[Rendering]:
     """The operators, by default all, and then the two rows that start from one exposure."""
-    operators = tonemap.OPERATORS.keys() if operators is None else operators
+    operators = "all" if operators is None else operators
     if not isinstance(operators, Mapping):
-        operators = {tonemap.label(name): name for name in operators}
+        groups = {"all": [*tonemap.OPERATORS], "paper": [*ACCURACY]}
+        words = [operators] if isinstance(operators, str) else operators
+        operators = {tonemap.label(x): x for word in words for x in groups.get(word, [word])}
     if operators.keys() & {EXPOSURE, RECONSTRUCTED}:
         raise InputError(f"{EXPOSURE!r} and {RECONSTRUCTED!r} name the benchmark's own rows")
     rows = [
@@ -70,12 +75,6 @@ def choose(operators: Operators | None, scale: float | str | None) -> list[Rende
         for name, operator in operators.items()
     ]
     exposing = code_digest(__name__, reading.__name__, without=[__name__])
-    return [
-        *rows,
-        Rendering(EXPOSURE, lambda scene: expose(scene.pixels), exposing),
-        Rendering(
-            RECONSTRUCTED,
-            _reconstruct,
-            f"{exposing} {code_digest(__name__)} {digest(api.SHIPPED_WEIGHTS)}",
-        ),
-    ]
+    restoring = f"{exposing} {code_digest(__name__)} {digest(api.SHIPPED_WEIGHTS)}"
+    rows.append(Rendering(EXPOSURE, lambda scene: expose(scene.pixels), exposing))
+    return [*rows, Rendering(RECONSTRUCTED, _reconstruct, restoring)]

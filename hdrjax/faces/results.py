@@ -56,14 +56,12 @@ class Results(NamedTuple):
     def by_scene(self) -> dict[str, PerRun]:
         """The paper's Table 2 for every operator: each scene, then `w.ave.` and `balance`."""
         scenes = np.array([image.scene for image in self.images])
-        sizes = Counter(
-            sorted(scenes.tolist(), key=lambda name: name.zfill(9) if name.isdigit() else name)
-        )
+        numbers_in_order = sorted(scenes.tolist(), key=lambda x: x.zfill(9) if x.isdigit() else x)
+        sizes = Counter(numbers_in_order)
         each = scores.accuracy(np.stack([self.counts[scenes == scene].sum(0) for scene in sizes]))
-        names = [*(f"scene {scene}" for scene in sizes), "w.ave.", "balance"]
-        return dict(
-            zip(names, [*each, *scores.scene_averages(each, [*sizes.values()])], strict=True)
-        )
+        weighted, balanced = scores.scene_averages(each, [*sizes.values()])
+        named = {f"scene {scene}": own for scene, own in zip(sizes, each, strict=True)}
+        return {**named, "w.ave.": weighted, "balance": balanced}
 
     def by_brightness(self) -> dict[str, tuple[int, PerRun]]:
         """For each band of `darkness`, how many faces it has, and the share of them found."""

@@ -13,6 +13,7 @@ Counts = Int[np.ndarray, "*runs 4"]
 """TP, FP, FN and TN."""
 Picture = UInt8[np.ndarray, "height width *channels"]
 OVERLAP = 0.5
+"""The paper counts a box as a hit above this intersection over union."""
 LEAST_CHANCE = 0.05
 """A network's boxes are kept down to this score, as is usual for average precision."""
 
@@ -97,9 +98,10 @@ def tally(hits: Int[np.ndarray, " boxes"], faces: int) -> Int[np.ndarray, " 4"]:
 def count(found: Detections, faces: Boxes, *, overlap: float = OVERLAP) -> Int[np.ndarray, " 4"]:
     """One image's TP, FP, FN and TN. A TN is an image with no face in which none is found.
 
-    >>> found = hdrjax.faces.Detections([[0, 0, 10, 12], [50, 0, 9, 9]])
-    >>> hdrjax.faces.count(found, [[0, 0, 10, 10]]).tolist()
-    [1, 1, 0, 0]
+    Example:
+        >>> found = hdrjax.faces.Detections([[0, 0, 10, 12], [50, 0, 9, 9]])
+        >>> hdrjax.faces.count(found, [[0, 0, 10, 10]]).tolist()
+        [1, 1, 0, 0]
     """
     return tally(match(found, faces, overlap), len(faces))
 
@@ -112,8 +114,9 @@ def percent(part: Real[np.ndarray, "*runs"], whole: Real[np.ndarray, "*runs"]) -
 def accuracy(counts: Counts) -> Float[np.ndarray, "*runs"]:
     """The paper's (TP + TN) / (TP + FP + FN + TN), in percent, from counts on the last axis.
 
-    >>> float(hdrjax.faces.accuracy([3, 1, 1, 0]))
-    60.0
+    Example:
+        >>> float(hdrjax.faces.accuracy([3, 1, 1, 0]))
+        60.0
     """
     counts = np.asarray(counts)
     return percent(counts[..., 0] + counts[..., 3], counts.sum(-1))
@@ -132,9 +135,8 @@ def curve(
     """From the boxes of all images. Those of equal score enter together, so order is no matter."""
     negated, level = np.unique(-scores, return_inverse=True)
     right = np.bincount(level, hits).cumsum()
-    return Curve(
-        0 - negated, percent(right, np.bincount(level).cumsum()), 100 * right / max(faces, 1)
-    )
+    precision = percent(right, np.bincount(level).cumsum())
+    return Curve(0 - negated, precision, 100 * right / max(faces, 1))  # a sign would give -0.0
 
 
 def rank_correlation(first: Float[np.ndarray, " n"], second: Float[np.ndarray, " n"]) -> float:

@@ -1,7 +1,7 @@
 """How sure an accuracy is, and which operators cannot be told from the best.
 
 The faces of one scene share its light, so they are not independent. Counts are added up into
-units that are, and only whole units are resampled.
+units that are, and intervals and tests go by whole units.
 """
 
 from collections.abc import Sequence
@@ -10,14 +10,16 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from hdrjax.core import bootstrap
+from hdrjax.core import uncertainty
+from hdrjax.core.uncertainty import LEVEL
 from hdrjax.faces.scores import accuracy
 
-LEVEL, SIGMAS = 0.05, 1.96
-"""The chance of a wrong conclusion, and the same in standard deviations."""
+SIGMAS = 1.96
+"""`LEVEL`, in standard deviations."""
 FEWEST_SCENES = 6
 """With fewer, no difference could reach `LEVEL`, so the units are images."""
 ROUNDING = 1e-9
+"""Figures that are closer than this are equal."""
 
 UnitCounts = Int[np.ndarray, "units operators detectors 4"]
 
@@ -44,12 +46,12 @@ def units(counts: Int[np.ndarray, "images ..."], scenes: Sequence[str]) -> tuple
 
 
 def interval(counts: Int[np.ndarray, "units *runs 4"]) -> Float[np.ndarray, "2 *runs"]:
-    """The 95% interval of the pooled accuracy, from resamples of the units.
+    """The 95% interval of the pooled accuracy, from how much the units differ.
 
     Units that all agree would give one of no width, so it is never narrower than Wilson's, which
     holds for independent faces.
     """
-    low, high = bootstrap.interval(counts, accuracy)
+    low, high = uncertainty.interval(counts, accuracy, len(counts))
     cases, share = counts.sum((0, -1)), accuracy(counts.sum(0)) / 100
     middle = share * cases + SIGMAS**2 / 2
     reach = SIGMAS * np.sqrt(cases * share * (1 - share) + SIGMAS**2 / 4)
@@ -78,7 +80,7 @@ def compare(counts: UnitCounts) -> Comparison:
     as good as all others is told from the best in at most `LEVEL` of data sets.
     """
     parts = _contributions(counts)
-    totals, flipped = parts.sum(0), bootstrap.sign_flips(len(parts)) @ parts
+    totals, flipped = parts.sum(0), uncertainty.sign_flips(len(parts)) @ parts
     best = int(totals.round(6).argmax())
 
     def p_value(row: int) -> float:

@@ -4,13 +4,11 @@ Work is filed by the content of the image and the settings of the rendering and 
 change of any of them redoes just what it affects, and folders of work can be merged by copying.
 """
 
-import hashlib
-import json
 import operator
 import sys
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -26,12 +24,15 @@ from hdrjax.faces.dataset import FaceImage
 from hdrjax.faces.detectors import Detector, Thresholded
 from hdrjax.faces.renderings import Rendering
 from hdrjax.faces.scores import Detect, Detections, Picture, as_boxes
-from hdrjax.files.disk import blaming, digest, write_text
+from hdrjax.files import stored_work
+from hdrjax.files.disk import blaming, digest
 from hdrjax.files.reading import read_rec709
 from hdrjax.reports import pages
 
 VERSION = 1
-CROP = 96
+"""Of the files of work."""
+CROP, CROP_REACH = 96, 0.65
+"""The side of a face's picture in the report, and how far it reaches, in the box's sizes."""
 
 
 class Record(NamedTuple):
@@ -49,8 +50,8 @@ class Record(NamedTuple):
 
 
 def key_of(part: Detector | Rendering) -> str:
-    text = json.dumps([VERSION, part.name, part.settings])
-    return hashlib.sha256(text.encode()).hexdigest()[:20]
+    """What work is filed under."""
+    return stored_work.name_for(VERSION, part.name, part.settings)
 
 
 class Work:
@@ -63,15 +64,18 @@ class Work:
         return self.folder / self.content_of(image.path) / f"{key_of(rendering)}.json"
 
     def read(self, image: FaceImage, rendering: Rendering) -> Record:
-        """A file that a crash or a copy left empty or cut short is work still to do."""
-        path = self.path(image, rendering)
-        with blaming(path), suppress(FileNotFoundError, TypeError, ValueError):
-            return Record(**json.loads(path.read_bytes()))
-        return Record([], [], {})
+        return stored_work.recall(self.path(image, rendering), Record) or Record([], [], {})
+
+    def crop(self, image: FaceImage, face: int, rendering: Rendering) -> str:
+        """A face's picture. It is made anew if the work was done with other boxes, or on a copy."""
+        record = self.read(image, rendering)
+        if (box := image.faces[face].tolist()) in record.faces:
+            return record.crops[record.faces.index(box)]
+        return _crop(rendering.render(read_rec709(image.path)), image.faces[face])
 
 
 def _crop(picture: Picture, box: np.ndarray) -> str:
-    centre, reach = box[:2] + box[2:] / 2, 0.65 * box[2:].max() + 1
+    centre, reach = box[:2] + box[2:] / 2, CROP_REACH * box[2:].max() + 1
     left, top, right, bottom = np.r_[centre - reach, centre + reach].tolist()
     square = PIL.Image.fromarray(picture).crop((left, top, right, bottom))
     return pages.embed(np.asarray(square.resize((CROP, CROP))))
@@ -111,13 +115,14 @@ def run(
     workers: int,
 ) -> None:
     """Do what `work` lacks. Only the images in hand are in memory."""
-    own = threading.local()
+    functions: dict[tuple[int, str], Detect] = {}
 
     def function_of(detector: Detector) -> Detect:
-        if detector.name not in vars(own):
+        """Each thread makes its own."""
+        if (key := (threading.get_ident(), detector.name)) not in functions:
             made = detector.create()
-            vars(own)[detector.name] = made.unfiltered if isinstance(made, Thresholded) else made
-        return vars(own)[detector.name]
+            functions[key] = made.unfiltered if isinstance(made, Thresholded) else made
+        return functions[key]
 
     def complete(image: FaceImage, scene: Image, rendering: Rendering) -> None:
         found = work.read(image, rendering).found
@@ -128,17 +133,13 @@ def run(
                 with blaming(f"{image.path}: {rendering.name}: {detector.name}"):
                     found[key_of(detector)] = _storable(function_of(detector)(picture.copy()))
         record = Record(image.faces.tolist(), [_crop(picture, box) for box in image.faces], found)
-        write_text(work.path(image, rendering), json.dumps(record._asdict()))
+        stored_work.keep(work.path(image, rendering), record)
 
-    def is_done(image: FaceImage, rendering: Rendering) -> bool:
-        record = work.read(image, rendering)
-        return record.faces == image.faces.tolist() and record.found.keys() >= {
-            *map(key_of, detectors)
-        }
+    keys = {key_of(detector) for detector in detectors}
 
     def jobs() -> Iterator[partial[None]]:
         for image in images:
-            left = [rendering for rendering in renderings if not is_done(image, rendering)]
+            left = [each for each in renderings if not keys <= work.read(image, each).found.keys()]
             bar.update(len(renderings) - len(left))
             if left:
                 scene = read_rec709(image.path)

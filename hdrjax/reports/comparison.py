@@ -16,9 +16,11 @@ from hdrjax.reports.sheets import Picture
 SIDE, ZOOM = 384, 4
 """The width of a panel, and how many crops span the image."""
 TALLEST = 3 * SIDE // 2
+"""The height of a panel of an upright photo."""
 CELLS = 32
 """The side of the grid on which a crop is chosen."""
 JPEG_QUALITY = 95
+"""High, since panels are put together and compressed again."""
 ERROR_STOPS, ERROR_FLOOR = 3, 0.05
 """Where the error map's colours end, and the cd/m² under which an error fades."""
 ERROR_COLOURS = np.array([[25, 80, 185], [255, 255, 255], [180, 20, 30]])
@@ -37,6 +39,7 @@ class Framing(NamedTuple):
     """The cd/m² of the photo's white."""
     crop: tuple[slice, slice]
     crop_stops: int
+    """The exposure of the crop, which is lowered until its highlights show."""
 
 
 class Panels(NamedTuple):
@@ -55,11 +58,10 @@ def frame(photo: np.ndarray, reference: Pixels) -> Framing:
     white = float(np.median((true + floor) / (shown + 1e-3)))
     lost = np.maximum(np.log2((true / white + 0.1) / (shown + 0.1)), 0)
     totals = sliding_window_view(lost, (CELLS // ZOOM,) * 2).sum((2, 3))
+    cells = np.unravel_index(totals.argmax(), totals.shape)
     rows, columns = (
         slice(start := size * int(cell) // CELLS, start + max(size // ZOOM, 1))
-        for size, cell in zip(
-            photo.shape, np.unravel_index(totals.argmax(), totals.shape), strict=False
-        )
+        for size, cell in zip(photo.shape[:2], cells, strict=True)
     )
     brightest = np.percentile(luminance_of(reference[rows, columns]), 98)
     return Framing(white, (rows, columns), -int(np.log2(max(brightest / white, 1)) + 0.5))
@@ -80,16 +82,13 @@ def draw(
     view, (rows, columns) = PIL.Image.fromarray(display(small / framing.white)), framing.crop
     box = [edge * factor for edge in (columns.start, rows.start, columns.stop, rows.stop)]
     ImageDraw.Draw(view).rectangle(box, outline=FRAME_COLOUR, width=2)
-    crop = display(
-        resized(light[framing.crop], height, width) * (2.0**framing.crop_stops / framing.white)
-    )
-    pictures = {"view": np.asarray(view), "crop": crop}
+    crop = resized(light[framing.crop], height, width) * (2.0**framing.crop_stops / framing.white)
+    pictures = {"view": np.asarray(view), "crop": display(crop)}
     if seen is not None:
         pictures["visibility"] = _coloured(resized(seen, height, width), VISIBILITY_COLOURS)
     if reference is not None:
-        have, want = (
-            luminance_of(x) + ERROR_FLOOR for x in (small, resized(reference, height, width))
-        )
+        have = luminance_of(small) + ERROR_FLOOR
+        want = resized(luminance_of(reference), height, width) + ERROR_FLOOR
         pictures["error"] = _coloured(0.5 + np.log2(have / want) / (2 * ERROR_STOPS), ERROR_COLOURS)
     return Panels(**{name: pages.embed(x, quality=JPEG_QUALITY) for name, x in pictures.items()})
 

@@ -11,6 +11,7 @@ from hdrjax.metrics.tone_mapped import SMALLEST, tmqi
 from hdrjax.reports.sheets import Picture, fit, sheet
 
 WORKING_SIDE, PANEL = 640, 320
+"""The longer side of the copy that is tone-mapped, and of each picture on the sheet."""
 COMPILERS = 4
 """Threads. Nearly all of the time is compilation, which leaves the interpreter free."""
 

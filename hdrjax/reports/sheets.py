@@ -14,7 +14,9 @@ from hdrjax.colour.on_host import Pixels, display, linearise, with_depth
 
 Picture = UInt8[np.ndarray, "height width 3"]
 EXPOSURES = (0, -2, -4)
+"""In stops. Darker pictures show what lies above white."""
 GAP = 4
+"""The pixels between pictures."""
 
 
 class Style(NamedTuple):

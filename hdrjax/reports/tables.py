@@ -32,11 +32,14 @@ def as_cells(table: TextTable) -> list[list[Cell]]:
 
 
 def _plain(text: str) -> str:
+    """On one line, with what Markdown would take for markup escaped."""
     marks = r"[\\|*`>&$~]|<(?! )|(?<!\w)_|_(?!\w)|\](?=[(\[])"
     return " ".join(re.sub(marks, r"\\\g<0>", text).split())
 
 
 def markdown(table: TextTable, caption: str) -> str:
+    """The table, and its caption under it."""
+
     def entry(cell: Cell) -> str:
         text = f"**{_plain(cell.text)}**" if cell.bold else _plain(cell.text)
         text += " [{}, {}]".format(*cell.interval) if cell.interval else ""
@@ -50,7 +53,7 @@ def markdown(table: TextTable, caption: str) -> str:
 def _harmless(value: object) -> object:
     if isinstance(value, str) and value.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")):
         return f"'{value}"
-    return "" if value != value else value
+    return "" if value != value else value  # only NaN differs from itself
 
 
 def write_spreadsheet(path: Path, records: Iterable[Mapping[str, object]]) -> None:

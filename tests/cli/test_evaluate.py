@@ -11,6 +11,7 @@ import images
 import numpy as np
 import pytest
 import tifffile
+from scipy.stats import ttest_1samp
 
 import hdrjax
 
@@ -72,7 +73,8 @@ def test_the_outputs_agree_and_keep_names_as_text(command):
     gains = np.subtract(scores("hdrjax"), scores("doing nothing"))
     (paired,) = (r for r in read("summary.csv") if r["less"] and r["metric"] == "pu21_psnr")
     found = [float(paired[key]) for key in ("low", "mean", "high")]
-    np.testing.assert_allclose(found, [gains.min(), gains.mean(), gains.max()], atol=1e-6)
+    low, high = ttest_1samp(gains, 0).confidence_interval()
+    np.testing.assert_allclose(found, [low, gains.mean(), high], atol=1e-6)
     assert f"{gains.mean():+.2f}" in printed
     best = max(np.mean(scores("hdrjax")), np.mean(scores("doing nothing")))
     assert rf"\textbf{{{best:.2f}}}" in Path("out/table.tex").read_text(encoding="utf-8")

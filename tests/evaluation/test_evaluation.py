@@ -9,11 +9,13 @@ import pytest
 
 import hdrjax
 from hdrjax import InputError
-from hdrjax.core import bootstrap
+from hdrjax.core import uncertainty
 from hdrjax.evaluation import Row, scoring, trial
 from hdrjax.evaluation.estimates import summarise
 from hdrjax.evaluation.predictions import find_predictions
+from hdrjax.evaluation.protocol import metric_names
 from hdrjax.evaluation.references import find_pairs
+from hdrjax.files import stored_work
 from hdrjax.reports import comparison
 
 QUICK = {"metrics": ["pu21_psnr", "highlight_error"]}
@@ -71,11 +73,23 @@ def test_more_images_of_the_same_scenes_make_nothing_surer():
     assert one.p == 4 / 32  # all signs alike, or all but that of the -0.5
 
 
+@pytest.mark.parametrize("scenes", [2, 5, 17])
+def test_intervals_hold_the_truth_95_times_in_100_however_few_the_scenes(scenes):
+    scores = np.random.default_rng(0).normal(size=(scenes, 4000))
+    rows = np.stack([scores, np.ones_like(scores)], -1)
+    low, high = uncertainty.interval(rows, lambda sums: sums[..., 0] / sums[..., 1], scenes)
+    assert np.mean((low < 0) & (high > 0)) == pytest.approx(0.95, abs=0.01)
+
+
+def test_all_metrics_go_with_others():
+    assert metric_names(["lighting_error", "all"]) == ("lighting_error", *metric_names("all"))
+
+
 @pytest.mark.parametrize("scenes", [10, 40])
 def test_p_values_are_even_where_there_is_no_difference(scenes):
     noise = np.random.default_rng(0).normal(size=(scenes, 400))
-    assert np.mean(bootstrap.p_value(noise) <= 0.1) == pytest.approx(0.1, abs=0.04)
-    assert 0 < bootstrap.p_value(noise + 9).max() < 0.002
+    assert np.mean(uncertainty.p_value(noise) <= 0.1) == pytest.approx(0.1, abs=0.04)
+    assert 0 < uncertainty.p_value(noise + 9).max() < 0.002
 
 
 def test_bad_references_are_all_named_before_any_work(scored):
@@ -97,14 +111,14 @@ def test_a_folder_that_cannot_be_written_is_refused_before_any_work(scored, monk
 
 
 def test_a_stopped_run_resumes_and_only_changes_are_redone(scored, monkeypatch):
-    keep = scoring.keep
+    keep = stored_work.keep
 
     def keep_until_killed(*arguments):
         keep(*arguments)
         if len(scored) == 3:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(scoring, "keep", keep_until_killed)
+    monkeypatch.setattr(stored_work, "keep", keep_until_killed)
     monkeypatch.setattr(trial, "cores", lambda: 1)  # or two pairs could pass the count together
     with pytest.raises(KeyboardInterrupt):
         hdrjax.evaluate("data", out="out", **PEER)
@@ -112,11 +126,14 @@ def test_a_stopped_run_resumes_and_only_changes_are_redone(scored, monkeypatch):
     assert len(scored) == 6
     assert str(hdrjax.evaluate("data", out="out", **PEER)) == str(first)
     assert len(scored) == 6
+    next(Path("out/work").glob("*.json")).write_text("{}")
+    assert str(hdrjax.evaluate("data", out="out", **PEER)) == str(first)
+    assert len(scored) == 7
     hdrjax.write_hdr("peer/2.exr", np.minimum(images.scene(seed=1), 2))
     with pytest.raises(InputError, match="--overwrite"):
         hdrjax.evaluate("data", out="out", **PEER)
     second = hdrjax.evaluate("data", out="out", overwrite=True, **PEER)
-    assert len(scored) == 7
+    assert len(scored) == 8
     assert second.means["peer"]["pu21_psnr"].mean < first.means["peer"]["pu21_psnr"].mean
 
 

@@ -130,6 +130,13 @@ def test_faces_that_nothing_finds_can_be_dropped(data, tmp_path):
     assert results.curves[renderings.EXPOSURE, "d"].precision.tolist() == [100, 100 / 3]
 
 
+def test_copies_of_an_image_keep_their_own_faces(data, tmp_path):
+    shutil.copy(data / NAMES[0], data / NAMES[3])
+    run = partial(benchmark, data, operators="reinhard", detectors=Counted().detector(), workers=1)
+    assert run(tmp_path / "out").counts.sum(0)[0, 0].tolist() == [2, 2, 1, 0]
+    assert f"{NAMES[0]}: missed in 3 of 3" in (tmp_path / "out/report.html").read_text("utf-8")
+
+
 def test_only_what_is_missing_or_changed_is_done(data, tmp_path):
     def calls(counter=None, settings="1", **options):
         counter = counter or Counted()

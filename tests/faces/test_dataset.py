@@ -129,7 +129,10 @@ def test_inspect(command, tmp_path):
     assert hdrjax.read_photo(tmp_path / "o/a.tif.png").max() == 255
     assert inspect(counts / np.float32(4096)).dynamic_range == 16384
     assert inspect(counts).histogram[[0, -1]].tolist() == [1900, 100]
-    assert inspect(0 * counts).dynamic_range == 0
+    assert inspect(0 * counts).dynamic_range == inspect(-1.0 * counts).dynamic_range == 0
+    for wrong, cause in ((np.nan * counts, "NaN"), (np.ones((4, 4, 4)), "shape")):
+        with pytest.raises(hdrjax.InputError, match=cause):
+            inspect(wrong)
 
 
 def test_ranges_are_the_stand_ins_own(reference):
@@ -179,11 +182,13 @@ def test_composed_scenes_pass_the_filter_and_one_exposure_loses_their_faces(tmp_
         HEADER + "".join(f"{name}.png,12,10,16,20\n" for name in "abcd")
     )
     hdrjax.write_hdr(tmp_path / "places/hall.tif", view)
-    job = partial(compose, tmp_path / "people", tmp_path / "places", tmp_path / "out", size=64)
+    out = tmp_path / "places/out"  # a later run must not take these for panoramas
+    job = partial(compose, tmp_path / "people", tmp_path / "places", out, size=64)
 
     def exposed_faces(**options):
         job(count=6, people=2, overwrite=True, **options)
-        for image in load_dataset(tmp_path / "out"):
+        for image in load_dataset(out):
+            assert image.scene == "hall.tif"
             counts = hdrjax.read_hdr(image.path)
             assert inspect(counts).dynamic_range >= 32768
             for x, y, width, height in image.faces.astype(int):

@@ -18,7 +18,10 @@ MTCNN = Path(importlib.util.find_spec("mtcnn").origin).parent / "assets/weights"
 
 def test_a_detector_that_is_not_available_says_why(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "dlib", None)
+    (tmp_path / "own").mkdir()
+    joblib.dump([], tmp_path / "own/pnet.lz4")
     for arguments, cause in {
+        ("mtcnn", tmp_path / "own"): "pnet.lz4 is a pickle",
         ("mmod",): "mmod: needs dlib; install",
         ("yolov3",): "pass yolov3=FILE.weights",
         ("yunet", tmp_path / "gone.onnx"): "gone.onnx: No such file",

@@ -9,6 +9,7 @@ import pytest
 
 from hdrjax import metrics
 from hdrjax.evaluation.protocol import METRICS, Aligned, Protocol
+from hdrjax.metrics import vdp2
 
 (NOISY, *_), (SCENE, *_) = metric_cases.distortions(17, 18)
 STEP = 0.04
@@ -45,8 +46,20 @@ SPECIAL = {
 }
 
 
+VDP2 = ["hdrvdp2", "hdrvdp2_mos"]
+
+
+@jax.jit
+@jax.value_and_grad
+def either_vdp2(test, scene, index):
+    """Both come from one model, which is slow to compile."""
+    return jax.numpy.stack(vdp2._qualities(test, scene, 30.0))[index]
+
+
 @cache
 def with_gradient(name):
+    if name in VDP2:
+        return lambda *pair: jax.device_get(either_vdp2(*pair, VDP2.index(name)))
     both = jax.jit(jax.value_and_grad(SPECIAL.get(name) or getattr(metrics, name)))
     return lambda *pair: jax.device_get(both(*pair))
 

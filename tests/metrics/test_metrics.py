@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.ndimage import gaussian_filter
 
-from hdrjax import InputError, metrics
+from hdrjax import Image, InputError, metrics
 from hdrjax.colour.transfer import encode_pu21
 from hdrjax.core import batches
 from hdrjax.core.statistics import order_statistics
@@ -30,15 +30,10 @@ class Tensor:
 
 @pytest.mark.parametrize("name", metrics.__all__)
 def test_tensors_are_taken_and_a_batch_gets_one_result_an_image(name):
-    batch = np.full((2, 3, 161, 162, 1) if name == "tmqi" else (2, 3, 17, 18, 1), 0.5, np.float32)
+    batch = np.full((2, 3, 161, 162, 1) if name == "tmqi" else (2, 3, 17, 18, 1), 1.5, np.float32)
     arguments = [Tensor(batch)] * (1 if name == "stretch_percentiles" else 2)
-    axes = (
-        5
-        if name in ("correct_response", "stretch_percentiles")
-        else 4
-        if name.endswith("_map")
-        else 2
-    )
+    axes = 4 if name.endswith("_map") else 2
+    axes = 5 if name in ("correct_response", "stretch_percentiles") else axes
     assert jax.eval_shape(lambda: getattr(metrics, name)(*arguments)).shape == batch.shape[:axes]
 
 
@@ -99,6 +94,34 @@ def test_a_long_clip_is_held_a_few_frames_at_a_time():
     assert max(held[30:]) <= max(held[:30])
 
 
+@pytest.mark.parametrize(("shape", "skipped"), [((2, 1), 0), ((2, 2**15), 3), ((3, 200_001), 5)])
+def test_every_value_counts_once_wherever_its_memory_begins(shape, skipped):
+    values = np.random.default_rng(0).random(np.prod(shape) + skipped, np.float32)
+    test = values[skipped:].reshape(shape)
+    test[0, 0] = test[-1, -1] = 100
+    expected = -10 * np.log10(np.mean(np.float64(test) ** 2))
+    assert metrics.psnr(test, 0 * test, peak=1) == pytest.approx(expected, abs=1e-4)
+
+
+def test_identical_images_have_an_infinite_psnr():
+    for metric in (metrics.pu21_psnr, metrics.mu_law_psnr, partial(metrics.psnr, peak=777)):
+        assert metric(SCENE, SCENE) == np.inf
+
+
+def test_a_batch_of_large_images_scores_as_each_does():
+    batch = np.random.default_rng(0).uniform(1, 900, (2, 2, 257, 256, 1)).astype(np.float32)
+    each = [metrics.pu21_psnr(*pair) for pair in zip(*batch, strict=True)]
+    np.testing.assert_array_equal(metrics.pu21_psnr(*batch), each)
+
+
+def test_units_are_those_that_an_image_states_and_relative_ones_are_noticed():
+    test, reference = (Image(gain * SCENE / 50, transfer="linear") for gain in (0.9, 1))
+    stated = metrics.pu21_psnr(test, reference.replace(white_luminance=50))
+    assert stated == pytest.approx(float(metrics.pu21_psnr(0.9 * SCENE, SCENE)), abs=1e-3)
+    with pytest.warns(UserWarning, match="relative"):
+        metrics.pu21_psnr(CODES / 255, OTHER_CODES / 255)
+
+
 def test_known_values():
     published = [5.717074, 36.543911, 256.383897, 420.096921, 595.393920]
     np.testing.assert_allclose(encode_pu21(np.array([0.1, 1, 100, 1e3, 1e4])), published, atol=1e-3)
@@ -157,4 +180,4 @@ def test_order_statistics_equal_a_sort(values):
 )
 def test_refusals_name_their_cause(metric, shapes, cause):
     with pytest.raises(InputError, match=cause):
-        metric(*map(np.ones, shapes))
+        metric(*(np.full(shape, 1.5) for shape in shapes))

@@ -18,6 +18,7 @@ COUNTS = ("tp", "fp", "fn", "tn")
 
 
 def score_columns(results: Results) -> Columns:
+    """The columns of `scores.csv`."""
     tp, fp, fn, _ = pooled = np.moveaxis(results.counts.sum(0), -1, 0)
     low, high = significance.interval(results.units()[1])
     return {
@@ -56,7 +57,7 @@ def _curves(results: Results) -> Records:
             yield {**run, "precision": round(precision, 2), "recall": round(recall, 2)}
 
 
-def spreadsheets(results: Results, columns: Columns) -> dict[str, Records]:
+def records(results: Results, columns: Columns) -> dict[str, Records]:
     """The records of each of `FILES`, given the `score_columns`."""
     accuracy: Records = (
         {"operator": name, **dict(zip(results.detectors, row.round(2).tolist(), strict=True))}
