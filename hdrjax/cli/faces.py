@@ -64,7 +64,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--size", type=int, default=1024, help="their side in pixels (default 1024)")
     add("--difficulty", default="paper", help="easy, paper (default) or hard: how dark faces are")
     add("--people", type=int, help="in each image (default: 1 to 4, at random)")
-    add("--seed", type=int, default=0)
+    add("--seed", type=int, default=0, help="the same seed gives the same images (default 0)")
 
 
 def _benchmark(options: argparse.Namespace) -> int:
@@ -117,7 +117,9 @@ def _inspect(options: argparse.Namespace) -> int:
             complain(str(outcome))
             continue
         (ratio, share), wide = outcome, outcome[0] >= inspection.WIDE
-        verdict = f"{share:.3%} is light sources" if wide else "the paper would leave it out"
+        verdict = (
+            f"{share:.3%} of its pixels are lights" if wide else "the paper would leave it out"
+        )
         say(f"{name}: {ratio:,}:1; {verdict}")
         ranges.append(ratio)
         records.append(dict(zip(RANGE_COLUMNS, (name, ratio, wide, share), strict=True)))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdrjax.core.errors import InputError, unknown
+from hdrjax.core.errors import InputError, first_few, unknown
 from hdrjax.faces.libraries import LEAST_MARGIN, LEAST_NEIGHBOURS, mmod, viola_jones, yunet
 from hdrjax.faces.scores import LEAST_CHANCE, Detect, Detections, Picture
 from hdrjax.faces.sources import code_digest
@@ -142,15 +142,16 @@ def choose(
     requests: str | Detector | Iterable[str | Detector] | None,
     thresholds: Mapping[str, float] | None = None,
 ) -> tuple[list[Detector], list[str]]:
-    """Load detectors written as `NAME` or `NAME=WEIGHTS`, and say why each other one did not run.
+    """Load detectors written as `NAME` or `NAME=WEIGHTS`, and say why any others did not run.
 
-    With no requests, or `"all"`, those that are available are loaded.
+    With no requests, or `"all"`, those that need no weights are loaded if they are installed.
     """
-    if requests is not None:
-        requests = [requests] if isinstance(requests, str | Detector) else list(requests)
-    is_all = requests is None or requests == ["all"]
+    requests = "all" if requests is None else requests
+    requests = [requests] if isinstance(requests, str | Detector) else list(requests)
+    if is_all := requests == ["all"]:
+        requests = [name for name, kind in _KINDS.items() if not kind.weights]
     chosen, problems, thresholds = [], [], thresholds or {}
-    for request in DETECTORS if is_all else requests or ():
+    for request in requests:
         try:
             if isinstance(request, str):
                 name, _, weights = request.partition("=")
@@ -161,12 +162,19 @@ def choose(
             problems.append(str(error))
     names = [detector.name for detector in chosen]
     if not chosen or (problems and not is_all):
-        raise InputError("; ".join(problems) or "name at least one detector")
+        raise InputError(first_few(problems, 2) or "name at least one detector")
     if len({*names}) < len(names):
         raise InputError("two detectors have one name")
     for name, threshold in thresholds.items():
+        if refusals := [problem for problem in problems if problem.startswith(f"{name}: ")]:
+            raise InputError(refusals[0])
         if name not in names or not math.isfinite(threshold):
-            own = [problem for problem in problems if problem.startswith(f"{name}: ")]
-            wanted = f"{name}={threshold}: a threshold is a number for one of {', '.join(names)}"
-            raise InputError(own[0] if own else wanted)
+            raise InputError(
+                f"{name}={threshold}: a threshold is a number for one of {', '.join(names)}"
+            )
+    if is_all:
+        others = ", ".join(
+            f"{name}={kind.weights}" for name, kind in _KINDS.items() if kind.weights
+        )
+        problems.append(f"those that need weights ({others})")
     return chosen, problems

@@ -68,7 +68,7 @@ def benchmark(
         operators: Names, `"paper"` for the paper's, or a mapping from a row's name to any operator.
             By default, `"all"`.
         detectors: `"NAME"`, `"NAME=WEIGHTS"` or a `Detector`, or several. By default, all that
-            are available.
+            need no weights.
         thresholds: By detector, the least score of a box that counts. A change redoes no work.
         scale: As in `tone_map`. By default an EXR's `whiteLuminance`, else `"auto"`.
         least_range: Leave out images of a lower dynamic range. The paper uses 32768.

@@ -1,7 +1,7 @@
 """Names for the code that stored work came from, so that it is not reused once that has changed."""
 
-import ast
 import hashlib
+import re
 from collections.abc import Callable, Collection, Iterator
 from functools import cache
 from pathlib import Path
@@ -11,19 +11,29 @@ import jax
 import numpy as np
 
 PACKAGE = Path(__file__).parents[1]
+IMPORT = re.compile(r"^ *from (hdrjax\S*) import (\([^)]*|.*)", re.MULTILINE)
+"""A module, and the names taken from it. Parsing all the source would take a second."""
 
 
 @cache
-def _imported_by(source: bytes) -> list[str]:
+def _sources() -> dict[str, str]:
+    """Each module's text, by name."""
+    paths = {
+        path: path.relative_to(PACKAGE).with_suffix("").parts for path in PACKAGE.rglob("*.py")
+    }
+    return {
+        ".".join(["hdrjax", *parts]).removesuffix(".__init__"): path.read_text(encoding="utf-8")
+        for path, parts in paths.items()
+    }
+
+
+@cache
+def _imported_by(source: str) -> set[str]:
     """Each module that it imports from, and each name, which may be a module too."""
-
-    def names(node: ast.AST) -> Iterator[str]:
-        if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("hdrjax"):
-            if node.module != "hdrjax":  # which only lists all that there is
-                yield str(node.module)
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
-
-    return [name for node in ast.walk(ast.parse(source)) for name in names(node)]
+    found = set()
+    for module, names in IMPORT.findall(source):
+        found |= {module, *(f"{module}.{name}" for name in re.findall(r"\w+", names))}
+    return found - {"hdrjax"}  # which only lists all that there is
 
 
 def code_digest(*modules: str, without: Collection[str] = ()) -> str:
@@ -31,15 +41,13 @@ def code_digest(*modules: str, without: Collection[str] = ()) -> str:
 
     The imports of the modules in `without` are not followed.
     """
-    sources: dict[str, bytes] = {}
-    waiting = [*modules]
+    sources, reached, waiting = _sources(), set(), [*modules]
     while waiting:
-        place = PACKAGE.joinpath(*(name := waiting.pop()).split(".")[1:])
-        for path in () if name in sources else (place / "__init__.py", place.with_suffix(".py")):
-            if path.is_file():
-                sources[name] = path.read_bytes().replace(b"\r\n", b"\n")
-                waiting += [] if name in without else _imported_by(sources[name])
-    return hashlib.sha256(b"".join(sources[name] for name in sorted(sources))).hexdigest()[:20]
+        if (name := waiting.pop()) in sources and name not in reached:
+            reached.add(name)
+            waiting += () if name in without else _imported_by(sources[name])
+    text = "".join(sources[name] for name in sorted(reached))
+    return hashlib.sha256(text.encode()).hexdigest()[:20]
 
 
 def _constants(program: Any) -> Iterator[bytes]:

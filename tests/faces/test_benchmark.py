@@ -167,11 +167,9 @@ def test_only_what_is_missing_or_changed_is_done(data, tmp_path):
     assert [again(operators=own(gain)) for gain in (0.01, 0.01, 0.02)] == [4, 0, 4]
 
 
-def test_work_is_filed_under_the_code_that_made_it(tmp_path, monkeypatch):
-    shutil.copytree(
-        sources.PACKAGE, tmp_path / "p", ignore=shutil.ignore_patterns("*.npz", "*.pyc")
-    )
-    monkeypatch.setattr(sources, "PACKAGE", tmp_path / "p")
+def test_work_is_filed_under_the_code_that_made_it(monkeypatch):
+    texts = dict(sources._sources())
+    monkeypatch.setattr(sources, "_sources", lambda: texts)
 
     def keys():
         parts = *renderings.choose(["drago", "gu"], None), hdrjax.faces.load_detector("vj_alt")
@@ -186,8 +184,7 @@ def test_work_is_filed_under_the_code_that_made_it(tmp_path, monkeypatch):
         "faces/findings": [0, 0, 0, 0, 0],
     }.items():
         before = keys()
-        with (tmp_path / f"p/{module}.py").open("a") as file:
-            file.write("CHANGED = 1\n")
+        texts[f"hdrjax.{module}".replace("/", ".")] += "CHANGED = 1\n"
         assert (keys() != before).tolist() == changed, module
 
 
