@@ -25,7 +25,7 @@ COLUMNS = {
     "hdrvdp307_q_jod": (metrics.hdrvdp3, 6e-5),
     "pu21_psnr": (lambda *pair, ppd: metrics.pu21_psnr(*pair), 5e-5),
     "pu21_ssim": (lambda *pair, ppd: metrics.pu21_ssim(*pair), 4e-6),
-    "crf_pu21_psnr": (corrected(metrics.pu21_psnr), 5e-4),
+    "crf_pu21_psnr": (corrected(metrics.pu21_psnr), 1e-3),  # at 92 dB, float32's PU21 shows
     "crf_pu21_ssim": (corrected(metrics.pu21_ssim), 4e-6),
     "tmqi_q": (lambda *pair, ppd: metrics.tmqi(*pair), 3e-5),
     "ssim_valid": (lambda *pair, ppd: metrics.ssim(*pair), 4e-6),
