@@ -74,9 +74,10 @@ def summarise(
     means[..., -1] = np.nan
 
     def named(fields: np.ndarray) -> Estimates:
-        estimates = (
-            Estimate(*own[:3], int(own[3]), int(own[4]), own[5]) for own in fields.tolist()
-        )
+        estimates = [
+            Estimate(mean, low, high, int(images), int(count), p)
+            for mean, low, high, images, count, p in fields.tolist()
+        ]
         return dict(zip(metrics, estimates, strict=True))
 
     against = {
