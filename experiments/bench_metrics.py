@@ -71,7 +71,7 @@ PEERS: dict[str, dict[str, Peer]] = {
 
 def inputs(path: Path, name: str, width: int, height: int) -> list[np.ndarray]:
     reference = scene_at(path, height, width)
-    test = np.minimum(reference, 300)
+    test = 0.9 * np.minimum(reference, 300)
     if name in ("psnr", "ssim"):
         return [np.sqrt(x / reference.max()) for x in (test, reference)]
     if name == "stretch_percentiles":
