@@ -54,7 +54,7 @@ def _polynomial(function: Callable[[Any], Any], degree: int, x: Array) -> Array:
     """From 0 to 1, nearly a `function` that is 1 at 0. There it is exact."""
     fit = np.polynomial.Chebyshev.interpolate(lambda t: (function(t) - 1) / t, degree - 1, (0, 1))
     factors = fit.convert(kind=np.polynomial.Polynomial).coef[::-1].tolist()
-    return reduce(lambda total, factor: total * x + factor, [*factors, 1.0])
+    return 1 + x * reduce(lambda total, factor: total * x + factor, factors)
 
 
 def _root_from_bits(base: Array, exponent: float) -> Array:

@@ -12,6 +12,7 @@ used. An image on a device, or under a transformation, is one tile of one compil
 import math
 from collections.abc import Callable, Hashable, Iterator
 from functools import partial
+from itertools import chain, cycle
 from typing import Any, TypeVar
 
 import jax
@@ -25,6 +26,7 @@ from hdrjax.core.cpu import CACHE_LINE, aligned_empty, past_cache_line
 from hdrjax.core.devices import on_this_device, over_devices, to_device
 from hdrjax.core.shapes import loop_start
 from hdrjax.core.statistics import SAMPLE
+from hdrjax.core.threads import cores, drawn_ahead, in_threads
 from hdrjax.core.tiling import Place, Span, Tiling
 
 __all__ = ["Tree", "on_this_device", "over_batch", "over_devices", "run_whole", "to_device"]
@@ -37,6 +39,8 @@ Apply = Callable[[Any, Place, Tree], Tree]
 
 TILE_WORKERS = 3
 """Enough to overlap copying in, computing and copying out. XLA has threads of its own."""
+TILES_AHEAD = 3
+"""Started on each device before a result is waited for, so that XLA is never idle."""
 SMALL = 2**16
 """Images of up to so many pixels get a compilation of their own, with less padding."""
 ROW_TILE = 2**17
@@ -110,30 +114,32 @@ def _from_host(
 ) -> np.ndarray:
     *batch, height, width, _ = images.shape
     tiling = _covering(tiling, images)
-    made: dict[str, np.ndarray] = {}  # by whichever tile first shows the results' type
+    in_use = devices.available() if batch else [jax.config.jax_default_device]
+    turns = cycle(in_use)
 
-    def tiles() -> Iterator[tuple[tuple[int, ...], Tree, Span, Span]]:
+    def start_tiles() -> Iterator[tuple[tuple[int, ...], Span, Span, Array]]:
         for index in np.ndindex(*batch):
             own = (
                 jax.tree.map(lambda x, at=index: np.asarray(x)[at], decision) if batch else decision
             )
-            yield from ((index, own, *spans) for spans in tiling.spans(height, width))
+            for rows, columns in tiling.spans(height, width):
+                tile = tiling.cut(images[index], rows.origin, columns.origin)
+                with jax.default_device(next(turns)), jax.core.eval_context():
+                    result = apply(tile, Place(rows.origin, columns.origin, height, width), own)
+                yield index, rows, columns, result
 
-    def fill(tile: tuple[tuple[int, ...], Tree, Span, Span]) -> None:
-        index, own, rows, columns = tile
-        place = Place(rows.origin, columns.origin, height, width)
-        done = np.asarray(apply(tiling.cut(images[index], rows.origin, columns.origin), place, own))
-        if not made:
-            shape = (*batch, -(-height // every), -(-width // every), *done.shape[2:])
-            made.setdefault("results", aligned_empty(shape, done.dtype))
+    def store(started: tuple[tuple[int, ...], Span, Span, Array]) -> None:
+        index, rows, columns, result = started
         target, source = zip(rows.kept(every), columns.kept(every), strict=True)
-        made["results"][index][target] = done[source]
+        results[index][target] = np.asarray(result)[source]
 
-    rest = tiles()
-    if not devices.on_accelerator():  # this thread's heap can reuse the pages of an earlier result
-        list(on_this_device(fill, [next(rest)]))
-    list((over_devices if batch else on_this_device)(fill, rest, TILE_WORKERS))
-    return made["results"]
+    first = next(tiles := drawn_ahead(start_tiles(), TILES_AHEAD * len(in_use)))
+    shape = (*batch, -(-height // every), -(-width // every), *first[-1].shape[2:])
+    results = aligned_empty(shape, first[-1].dtype)
+    # A few cores are filled by XLA's threads and this one. More threads would only contend.
+    each = partial(in_threads, workers=TILE_WORKERS) if cores() > TILE_WORKERS else map
+    list(each(store, chain([first], tiles)))
+    return results
 
 
 def map_tiles(

@@ -30,6 +30,16 @@ def in_a_new_thread(function: Callable[[T], U], item: T) -> U:
         return pool.submit(function, item).result()
 
 
+def drawn_ahead(items: Iterable[T], count: int) -> Iterator[T]:
+    """The same items, each given only once `count` more have been drawn."""
+    waiting: deque[T] = deque()
+    for item in items:
+        waiting.append(item)
+        if len(waiting) > count:
+            yield waiting.popleft()
+    yield from waiting
+
+
 def in_threads(function: Callable[[T], U], items: Iterable[T], workers: int) -> Iterator[U]:
     """A lazy `map`, in order, with up to `workers` calls at once.
 

@@ -70,8 +70,9 @@ def test_every_pixel_is_seen_and_none_is_made_up(shape):
     assert (ends.min(), ends.max()) == (1, image.size)
 
 
-@pytest.mark.parametrize("offset", [0, 1, 4])
-def test_a_rows_tiles_start_on_cache_lines_wherever_the_image_does(offset):
+@pytest.mark.parametrize(("offset", "cores"), [(0, 2), (1, 2), (4, 16)])
+def test_a_rows_tiles_start_on_cache_lines_wherever_the_image_does(offset, cores, monkeypatch):
+    monkeypatch.setattr(executor, "cores", lambda: cores)
     image = cpu.aligned_empty((offset + 3 * 10**6,), np.float32)[offset:].reshape(1000, 1000, 3)
     image[...], misses = np.arange(1000)[:, None], []
 
