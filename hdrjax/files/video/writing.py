@@ -1,7 +1,7 @@
 """Encoding a clip, with the times, the shape and the other tracks of the one that it came from."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, suppress
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack, closing, suppress
 from fractions import Fraction
 from itertools import chain, islice
 from pathlib import Path
@@ -19,6 +19,7 @@ from hdrjax.colour.video_signals import BT709_MATRIX, Planes, hdr_codes
 from hdrjax.core import executor
 from hdrjax.core.cpu import return_free_memory
 from hdrjax.core.errors import InputError
+from hdrjax.core.threads import in_threads
 from hdrjax.files.clip_settings import ENCODERS, Settings, state_light_levels
 from hdrjax.files.clips import Clip, Stamp
 from hdrjax.files.disk import blaming, drafting
@@ -104,18 +105,24 @@ def _encoded(
     encoder: av.VideoCodecContext,
     source: Clip,
     settings: Settings,
-) -> Iterator[Any]:
+) -> Generator[Any, None, None]:
     """Each picture's packet, with the time and the captions that its frame had in the source."""
     stamps: dict[int | None, Stamp] = {}
-    for count, picture in enumerate(chain(pictures, [None]), 1):
+
+    def timed(picture: av.VideoFrame) -> av.VideoFrame:
+        stamp = next(source.stamps)
+        picture.pts, picture.time_base = stamp.start, source.time_base
+        stamps[stamp.start] = stamp
+        return picture
+
+    def encode(picture: av.VideoFrame | None) -> list[Any]:
+        with blaming(settings.path, av.FFmpegError):
+            return encoder.encode(picture)
+
+    # In a thread of its own, the encoder goes on while the next frames are decoded and decided on.
+    for count, packets in enumerate(in_threads(encode, chain(map(timed, pictures), [None]), 1), 1):
         if count % TIDY_INTERVAL == 0:
             return_free_memory()
-        if picture is not None:
-            stamp = next(source.stamps)
-            picture.pts, picture.time_base = stamp.start, source.time_base
-            stamps[stamp.start] = stamp
-        with blaming(settings.path, av.FFmpegError):
-            packets = encoder.encode(picture)
         for plain in packets:
             _, duration, captions = stamps.pop(plain.pts)
             packet = with_captions(plain, captions, settings.codec) if captions else plain
@@ -142,7 +149,8 @@ def _write(
             keep = settings.keep_location
             tracks = original and Tracks(source.path, original, output, keep_location=keep)
             output.start_encoding()
-        for packet in _encoded(chain(opening, pictures), encoder, source, settings):
+        packets = _encoded(chain(opening, pictures), encoder, source, settings)
+        for packet in stack.enter_context(closing(packets)):
             packet.stream, seconds = video, float((packet.dts or 0) * source.time_base)
             with blaming(path, av.FFmpegError):
                 output.mux(packet)
