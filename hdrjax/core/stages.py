@@ -133,7 +133,7 @@ def _over_tiles(
             _cut(leaf, axis, top // apart, left // apart, (rows // apart, columns // apart), edges)
             for leaf, apart in zip(leaves, spacings, strict=True)
         ]
-        return run(tree.unflatten(tiles), Place(top, left, height, width))
+        return run(jax.tree.unflatten(tree, tiles), Place(top, left, height, width))
 
     def paste(corner: Pair, results: Tree) -> None:
         for part, (whole, apart) in zip(jax.tree.leaves(results), wholes, strict=True):
@@ -154,7 +154,7 @@ def _over_tiles(
         paste(corner, first if corner == corners[0] else compute(corner))
 
     list(devices.on_this_device(fill, corners, TILE_WORKERS))
-    return jax.tree.structure(first).unflatten(whole for whole, _ in wholes)
+    return jax.tree.unflatten(jax.tree.structure(first), [whole for whole, _ in wholes])
 
 
 def in_tiles(

@@ -115,7 +115,7 @@ def _one_level_down(links: list[Plane], loads: Plane, above: Halved, *, place: P
         plane = settle(plane + size * give * (loads - forces))
         return plane + give * halving.enlarged(firmness * (wanted - halving.means(plane))), None
 
-    return jax.lax.scan(step, halving.enlarged(wanted), STEP_SIZES)[0]
+    return jax.lax.scan(step, halving.enlarged(wanted), jnp.asarray(STEP_SIZES))[0]
 
 
 @programs.jit
@@ -145,7 +145,8 @@ def _fitted(logs: Plane, from_below: list[Demand], table: Table) -> Plane:
     how: dict[str, Any] = {"edges": "constant", "placed": True, "side": SIDE}
     network, above = in_tiles(_one_level_up, (logs, from_below), (table,), reach=4, **how)
     rows, columns = map(half_of, logs.shape)
-    means = _fitted(*jax.tree.map(lambda x: x[:rows, :columns], above.planes), table)
+    smaller, passed_on = jax.tree.map(lambda x: x[:rows, :columns], above.planes)
+    means = _fitted(smaller, passed_on, table)
     return in_tiles(_one_level_down, (*network, Halved(means)), reach=8, **how)
 
 

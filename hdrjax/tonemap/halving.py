@@ -48,7 +48,7 @@ class SmallPyramid(NamedTuple):
     @classmethod
     def of(cls, height: int, width: int, room: int) -> "SmallPyramid":
         def halved(matrix: np.ndarray) -> np.ndarray:
-            cells, size = np.arange(half_of(len(matrix)))[:, None], len(matrix)
+            cells, size = np.arange(len(matrix) // 2)[:, None], len(matrix)
             return (
                 np.dot(_covered(cells, np.arange(size) - 2 * cells, size), matrix)
                 * len(cells)
