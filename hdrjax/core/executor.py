@@ -109,6 +109,12 @@ def _on_device(image: Array, decision: Tree, *, apply: Apply, tiling: Tiling, ev
     return jax.tree.map(lambda result: result[::every, margin : margin + width : every], results)
 
 
+def store_tiles(store: Callable[[T], None], started: Iterator[T]) -> None:
+    """Store each tile. XLA's threads and this one fill a few cores, where more would contend."""
+    each = partial(in_threads, workers=TILE_WORKERS) if cores() > TILE_WORKERS else map
+    list(each(store, started))
+
+
 def _from_host(
     apply: Apply, images: np.ndarray, decision: Tree, tiling: Tiling, every: int
 ) -> np.ndarray:
@@ -136,9 +142,7 @@ def _from_host(
     first = next(tiles := drawn_ahead(start_tiles(), TILES_AHEAD * len(in_use)))
     shape = (*batch, -(-height // every), -(-width // every), *first[-1].shape[2:])
     results = aligned_empty(shape, first[-1].dtype)
-    # A few cores are filled by XLA's threads and this one. More threads would only contend.
-    each = partial(in_threads, workers=TILE_WORKERS) if cores() > TILE_WORKERS else map
-    list(each(store, chain([first], tiles)))
+    store_tiles(store, chain([first], tiles))
     return results
 
 

@@ -9,7 +9,7 @@ is ordinary JAX code, which compiles into one program and has gradients.
 import math
 from collections.abc import Callable, Hashable, Iterable
 from functools import cache, partial
-from itertools import product
+from itertools import chain, product
 from typing import Any, NamedTuple, TypeVar
 
 import jax
@@ -19,7 +19,8 @@ import numpy as np
 from hdrjax.core import devices, programs
 from hdrjax.core.batches import Tree, is_on_host, run_whole
 from hdrjax.core.cpu import aligned_empty
-from hdrjax.core.executor import SMALL, TILE_WORKERS
+from hdrjax.core.executor import SMALL, TILES_AHEAD, store_tiles
+from hdrjax.core.threads import drawn_ahead
 from hdrjax.core.tiling import Place
 
 T = TypeVar("T")
@@ -127,15 +128,16 @@ def _over_tiles(
     height, width = (size - (0 if edges else 2 * reach) for size in _size(leaves[0], axis))
     rows, columns = (side + 2 * reach for side in core)
 
-    def compute(corner: Pair) -> Tree:
+    def start(corner: Pair) -> tuple[Pair, Tree]:
         top, left = (at - (reach if edges else 0) for at in corner)
         tiles = [
             _cut(leaf, axis, top // apart, left // apart, (rows // apart, columns // apart), edges)
             for leaf, apart in zip(leaves, spacings, strict=True)
         ]
-        return run(jax.tree.unflatten(tree, tiles), Place(top, left, height, width))
+        return corner, run(jax.tree.unflatten(tree, tiles), Place(top, left, height, width))
 
-    def paste(corner: Pair, results: Tree) -> None:
+    def store(started: tuple[Pair, Tree]) -> None:
+        corner, results = started
         for part, (whole, apart) in zip(jax.tree.leaves(results), wholes, strict=True):
             kept = core[0] // apart, core[1] // apart
             target = _window(whole, axis, corner[0] // apart, corner[1] // apart, kept)
@@ -146,14 +148,10 @@ def _over_tiles(
         size = -(-height // apart), -(-width // apart)
         return aligned_empty(_with_size(part, axis, size), part.dtype), apart
 
-    corners = list(product(range(0, height, core[0]), range(0, width, core[1])))
-    first = compute(corners[0])  # it shows the results' types
+    corners = product(range(0, height, core[0]), range(0, width, core[1]))
+    corner, first = next(started := drawn_ahead(map(start, corners), TILES_AHEAD))
     wholes = [*map(room_for, jax.tree.leaves(first), _spacings(first))]
-
-    def fill(corner: Pair) -> None:
-        paste(corner, first if corner == corners[0] else compute(corner))
-
-    list(devices.on_this_device(fill, corners, TILE_WORKERS))
+    store_tiles(store, chain([(corner, first)], started))
     return jax.tree.unflatten(jax.tree.structure(first), [whole for whole, _ in wholes])
 
 
