@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 import numpy as np
 
-from hdrjax.core.cpu import root
+from hdrjax.core.cpu import root, settle
 from hdrjax.core.limits import Fraction, Positive
 from hdrjax.core.shapes import Plane, Scalar
 from hdrjax.core.statistics import power, quantiles
@@ -28,8 +28,8 @@ KIM_KAUTZ_SHOWN = 0.01, 0.99
 def _drago(rgb: Rgb, *, adaptation: Scalar, white: Scalar, bias: Scalar) -> Rgb:
     def compress(light: Plane) -> Plane:
         x, peak = jnp.minimum(light, white) / adaptation, white / adaptation
-        base = 2 + 8 * power(x / peak, jnp.log(bias) / np.log(0.5))
-        return jnp.log1p(x) * np.log(10) / (jnp.log1p(peak) * jnp.log(base))
+        base = settle(2 + 8 * power(x / peak, jnp.log(bias) / np.log(0.5)))
+        return jnp.log(1 + x) * np.log(10) / (jnp.log1p(peak) * jnp.log(base))
 
     linear = by_luminance(rgb, compress)
     curved = (1 + SHOULDER) * root(jnp.maximum(linear, TOE), 0.9 / GAMMA) - SHOULDER

@@ -16,7 +16,7 @@ from hdrjax.tonemap.scene import Statistics, in_order, supported_range, within
 EXPOSURES = 4096
 """How many `best_exposure` tries, evenly in stops from the darkest light to the brightest."""
 MAI_LOWEST, MAI_STEP, MAI_BINS, MAI_FLOOR = -6, 0.1, 181, 1e-5
-"""The curve's nodes, in log10, and the light that counts as its darkest."""
+"""`mai`'s first node, step and count of bins in log10, and the least light that it tells apart."""
 SPARSE = 0.5
 """Below this count a bin's share falls to 0 in a line, where the power's slope has no limit."""
 
