@@ -11,6 +11,7 @@ import pytest
 from runs import assert_same_weights, tiny, validations
 
 import hdrjax
+from hdrjax.reconstruction.default.model import fade_to_srgb
 from hdrjax.training import behaviour, initial
 from hdrjax.training.hooks import Hooks
 
@@ -38,6 +39,9 @@ def test_the_finetune_preset_learns_a_cameras_curve(command, pairs, tmp_path):
     shipped, tuned = validations(tmp_path, "histogram")
     assert tuned["error"] < 0.7 * shipped["error"]
     assert_same_weights(hdrjax.load(tmp_path).params["agents"], hdrjax.load().params["agents"])
+    nearly_srgb = (np.arange(256) / 255) ** 2.2
+    kept = fade_to_srgb(nearly_srgb, hdrjax.load(tmp_path).method.near_srgb)
+    np.testing.assert_allclose(kept, nearly_srgb, rtol=1e-4)
 
 
 def test_the_docs_networks_loss_and_camera_learn_from_a_mixed_folder(tmp_path):
