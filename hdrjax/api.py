@@ -5,6 +5,7 @@ from functools import cache, partial
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, overload
 
+import jax
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
@@ -22,6 +23,7 @@ from hdrjax.reconstruction import (
     Model,
     Networks,
     PanoramaModel,
+    PaperModel,
     Response,
     Trace,
 )
@@ -85,12 +87,22 @@ def _checked_model(model: Model | None) -> Model:
     return model or _shipped_model()
 
 
+def _has_own_curves(model: Model) -> bool:
+    """Whether the user trained stage 1, which then may know their phone. No shipped one does."""
+    if "histogram" not in model.params:
+        return False
+    shipped = _shipped_model("paper_narrow" if isinstance(model, PaperModel) else "default")
+    own, theirs = (jax.tree.leaves(each.params["histogram"]) for each in (model, shipped))
+    return len(own) != len(theirs) or not all(map(np.array_equal, own, theirs))
+
+
 def _arguments(
     photo: ArrayLike | Image, model: Model | None, response: Response, panorama: bool | None
 ) -> tuple[Input, Model, Response]:
     response, shipped = checked_response(response), partial(_shipped_model, "panorama")
     is_tagged = isinstance(photo, Image) and photo.projection is not None
-    model = model_for(_checked_model(model), panorama, is_tagged=is_tagged, shipped=shipped)
+    given = _checked_model(model)
+    model = model_for(given, panorama, is_tagged=is_tagged, shipped=shipped)
     if isinstance(photo, Image) and (panorama is False or isinstance(model, PanoramaModel)):
         photo = photo.replace(projection=None if panorama is False else "equirectangular")
     taken = unpack(photo, curve_is_given=not isinstance(response, str))
@@ -98,7 +110,7 @@ def _arguments(
         response = "srgb"
     elif isinstance(response, str) and response == "auto":
         by_phone = isinstance(photo, Image) and is_phone(photo.metadata)
-        response = "srgb" if by_phone else "estimate"
+        response = "srgb" if by_phone and not _has_own_curves(given) else "estimate"
     return taken, model, static_if_named(response)
 
 
@@ -197,7 +209,8 @@ def reconstruct(
         response: `"estimate"` learns the camera's curve from the photo. `"srgb"` says that it is
             exactly sRGB's, as in a render, and only restores the highlights. So does a table of
             the linear value of each code, at any scale: `(256,)` or `(256, 3)`. `"auto"` is
-            `"srgb"` for an `Image` whose file names a phone, and else `"estimate"`.
+            `"srgb"` for an `Image` whose file names a phone, unless you trained the model's
+            stage 1, and else `"estimate"`.
         panorama: Whether the photo is 360° equirectangular, so that its sun and lamps get the
             energy to light a scene. By default, what an `Image` says.
         sun: For a panorama, the sun's light as a multiple of all the other light: 0 for no sun,

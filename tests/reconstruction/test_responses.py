@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import images
+import jax
 import numpy as np
 import PIL.Image
 import pytest
@@ -129,3 +130,9 @@ def test_a_phones_file_keeps_its_shadows(tmp_path):
     auto, forced = (hdrjax.decide(image, response=name).curve for name in ("auto", "estimate"))
     np.testing.assert_allclose(auto, images.undo_srgb(CODES), rtol=1e-4)
     assert forced[16] > 1.5 * auto[16]
+
+    # A stage 1 of the user's own may have learnt this very phone. Other agents change nothing.
+    model = hdrjax.load()
+    for stage, expected in {"histogram": forced, "agents": auto}.items():
+        tuned = model.with_params(stage, jax.tree.map(lambda x: x * 1.0001, model.params[stage]))
+        np.testing.assert_allclose(hdrjax.decide(image, model=tuned).curve, expected, rtol=0.01)

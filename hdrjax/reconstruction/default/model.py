@@ -116,7 +116,8 @@ class DefaultModel(Model):
         agent = partial(Agent(self.method.exploration).apply, self.params["agents"]["agent"])
 
         def policy(gain: Stops, features: Cells) -> tuple[agents.Gaussian, Stops, Array]:
-            aim, sigma, value = agent(features, seen, jnp.moveaxis(gain, -1, 0))
+            outputs: Any = agent(features, seen, jnp.moveaxis(gain, -1, 0))
+            aim, sigma, value = outputs
             aim = seen.has_rim * smooth_gain(aim, seen.clipped, self.method.smoothing)
             aim, sigma, value = (jnp.moveaxis(planes, 0, -1) for planes in (aim, sigma, value))
             return agents.Gaussian(aim - gain, sigma), value, features
