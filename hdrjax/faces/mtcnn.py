@@ -34,7 +34,7 @@ THRESHOLDS = {"pnet": 0.6, "rnet": 0.7, "onet": LEAST_CHANCE}
 """The last network gives the scores, to which the detector's own threshold applies."""
 BATCHES = {"rnet": 32, "onet": 4}
 """The last network gets few boxes, and a larger batch would be mostly padding."""
-STRIP, RUN, RIM = 96, 256, WINDOW - 2
+STRIP, RUN, RIM = 96, 512, WINDOW - 2
 """The pyramid is cut into overlapping strips, laid end to end and read a run of rows at a time."""
 PACKAGED = {
     "pnet": "ea6b0c3e685ebee3165326ad6484acc9",

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from hdrjax.core.cpu import settle
 from hdrjax.core.filters import gaussian_taps
 from hdrjax.core.shapes import Plane, Scalar
-from hdrjax.core.stages import in_tiles
+from hdrjax.core.stages import SIDE, in_tiles
 from hdrjax.metrics.pairs import ImageArray
 
 REACH = 5
@@ -72,4 +72,6 @@ def mean_ssim(
     It is the mean wherever the window fits, or with a mode of `numpy.pad` for `edges`, everywhere.
     """
     tiles: dict[str, Any] = {"reach": REACH, "edges": edges, "channels_last": True}
+    if pair[0].shape[0] * pair[0].shape[1] > SIDE**2:
+        tiles["side"] = 2 * SIDE  # the work on a usual tile is too short to pay for starting it
     return in_tiles(_ssim_map, (pair,), shared, **tiles, encode=encode, mode=edges).mean()
