@@ -29,11 +29,17 @@ def check_shapes(test: tuple[int, ...], reference: tuple[int, ...], smallest: in
         )
 
 
+def _native(image: Any) -> Any:
+    """JAX takes no other byte order, such as a raw file's."""
+    is_swapped = isinstance(image, np.ndarray) and not image.dtype.isnative
+    return image.astype(image.dtype.newbyteorder()) if is_swapped else image
+
+
 def as_pair(test: Any, reference: Any, smallest: int = 1) -> tuple[Any, Any]:
     """A user's two images or batches, checked, as NumPy or JAX arrays."""
     test, reference = as_array(test, "the test image"), as_array(reference, "the reference")
     check_shapes(test.shape, reference.shape, smallest)
-    return test, reference
+    return _native(test), _native(reference)
 
 
 def as_absolute_pair(test: Any, reference: Any, smallest: int = 1) -> tuple[Any, Any]:

@@ -48,6 +48,7 @@ def test_codes_score_alike_in_any_type(metric):
         metric(CODES, OTHER_CODES, peak=1),
         metric(CODES, OTHER_CODES, peak=255),
         metric(CODES / 255, np.uint16(OTHER_CODES) * 257),
+        metric(CODES / 255, (np.uint16(OTHER_CODES) * 257).astype(">u2")),
         metric(np.uint16(CODES) * 4, np.uint16(OTHER_CODES) * 4, peak=1020),
         metric(np.int64(CODES), 1.0 * OTHER_CODES, peak=255),
     ):
@@ -134,7 +135,7 @@ def test_known_values():
 
 
 def test_ssim_equals_the_papers_formula():
-    x, y = (images.photo(30, 40, seed)[..., 1] / 255 for seed in (0, 1))
+    x, y = (images.photo(130, 530, seed)[..., 1] / 255 for seed in (0, 1))
     mean = partial(gaussian_filter, sigma=1.5, radius=5)
     mx, my = mean(x), mean(y)
     top = (2 * mx * my + 1e-4) * (2 * (mean(x * y) - mx * my) + 9e-4)
