@@ -16,8 +16,8 @@ from hdrjax.metrics.pairs import (
     as_absolute_pair,
     as_floats,
     check_shapes,
-    each_image,
     infinite_to_nan,
+    run_formula,
 )
 
 TAIL, LOW, HIGH = 0.001, 1, 999
@@ -58,7 +58,7 @@ def stretch_percentiles(image: ArrayLike) -> Float[Array, "..."]:
     """
     images = as_array(image, "the image")
     check_shapes(images.shape, images.shape)
-    return each_image(stretched, (images,))
+    return run_formula(stretched, (images,))
 
 
 def _to_pq_uv(image: ImageArray) -> tuple[Plane, Plane, Plane]:
@@ -116,10 +116,8 @@ def corrected(test: ImageArray, reference: ImageArray) -> ImageArray:
     terms = in_tiles(_cubic_terms, (pq,), (pq.mean(), pq.var()))
     planes = [pq + _fit(terms, (true_pq - pq)[None])[0]]
     if test.shape[-1] == 3:
-        terms, errors = (
-            in_tiles(_colour_terms, (u, v)),
-            namespace(u).stack([true_u - u, true_v - v]),
-        )
+        terms = in_tiles(_colour_terms, (u, v))
+        errors = namespace(u).stack([true_u - u, true_v - v])
         shifts = _fit(terms, errors, ridge=UV_RIDGE / len(terms))
         planes += [u + shifts[0], v + shifts[1]]
     return in_tiles(_from_pq_uv, tuple(planes), channels_last=True)
@@ -144,4 +142,4 @@ def correct_response(test: ArrayLike, reference: ArrayLike) -> Float[Array, "...
         >>> bool(abs(np.asarray(fitted) / scene - 1).max() < 0.02)
         True
     """
-    return each_image(_correct_in_shape, as_absolute_pair(test, reference))
+    return run_formula(_correct_in_shape, as_absolute_pair(test, reference))

@@ -23,8 +23,8 @@ from hdrjax.metrics.pairs import (
     as_floats,
     as_pair,
     check_shapes,
-    each_image,
     infinite_to_nan,
+    run_formula,
 )
 from hdrjax.metrics.vision import checked_ppd
 
@@ -126,7 +126,7 @@ def _of_stream(pairs: Iterator[tuple[Any, Any]], ppd: float, fps: float) -> Scor
     if not opening:
         raise InputError("the clips have no frames")
     if len(opening) == 1:
-        return each_image(_of_still, opening[0], ppd=ppd)
+        return run_formula(_of_still, opening[0], ppd=ppd)
     axes, length = max(opening[0][0].ndim - 3, 0), len(_temporal_taps(fps)) - 1
     earlier: deque[Opponents] = deque(maxlen=length)
     total, count = jnp.zeros(()), 0
@@ -169,7 +169,7 @@ def cvvdp(
     """
     ppd = checked_ppd(ppd)
     if fps is None:
-        return each_image(_of_still, as_absolute_pair(test, reference, SMALLEST), ppd=ppd)
+        return run_formula(_of_still, as_absolute_pair(test, reference, SMALLEST), ppd=ppd)
     if not 0 < fps <= HIGHEST_FPS:
         raise InputError(f"fps must be above 0 and at most {HIGHEST_FPS}, not {fps}")
     clips: list[Any] = [test, reference]

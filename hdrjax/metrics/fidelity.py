@@ -17,10 +17,10 @@ from hdrjax.metrics.pairs import (
     ImageArray,
     Scores,
     as_pair,
-    each_image,
     each_pair,
     infinite_to_nan,
     nan_unless_finite,
+    run_formula,
 )
 from hdrjax.metrics.structure import WINDOW, mean_ssim
 from hdrjax.tonemap import tone_map
@@ -76,7 +76,7 @@ def psnr(test: ArrayLike, reference: ArrayLike, *, peak: float | None = None) ->
         20.0
     """
     check_white(pair := as_pair(test, reference), peak, PASS_PEAK)
-    return each_image(_of_codes, pair, peak, score=psnr_after, encode=with_white_at_1)
+    return run_formula(_of_codes, pair, peak, score=psnr_after, encode=with_white_at_1)
 
 
 def ssim(test: ArrayLike, reference: ArrayLike, *, peak: float | None = None) -> Scores:
@@ -94,7 +94,7 @@ def ssim(test: ArrayLike, reference: ArrayLike, *, peak: float | None = None) ->
         0.8
     """
     check_white(pair := as_pair(test, reference, len(WINDOW)), peak, PASS_PEAK)
-    return each_image(_of_codes, pair, peak, score=mean_ssim, encode=_luma_of_codes)
+    return run_formula(_of_codes, pair, peak, score=mean_ssim, encode=_luma_of_codes)
 
 
 def _mu_law(image: Array, peak: Scalar) -> Array:

@@ -69,7 +69,7 @@ def as_floats(image: Array) -> ImageArray:
     return floats
 
 
-def each_image(formula: Callable[..., Any], images: Any, *shared: Any, **options: Hashable) -> Any:
+def run_formula(formula: Callable[..., Any], images: Any, *shared: Any, **options: Hashable) -> Any:
     """`formula(*images, *shared, **options)` in stages, for each image of a batch, as JAX arrays.
 
     `formula` must be the same object from call to call. Each value of an option is compiled for.
@@ -85,8 +85,8 @@ def _on_floats(
 
 
 def each_pair(formula: Callable[..., Any], pair: Any, *shared: Any, **options: Hashable) -> Any:
-    """`each_image` for a formula of two images of float32, each with an axis of channels."""
-    return each_image(_on_floats, pair, *shared, of_floats=formula, **options)
+    """`run_formula` for a formula of two images of float32, each with an axis of channels."""
+    return run_formula(_on_floats, pair, *shared, of_floats=formula, **options)
 
 
 def nan_unless_finite(result: Array, *inputs: Array) -> Array:

@@ -13,7 +13,7 @@ from hdrjax.core.shapes import Plane, Scalar
 from hdrjax.core.stages import in_tiles, namespace
 from hdrjax.core.statistics import TINY, power
 from hdrjax.metrics.codes import check_white, nan_if_codes, with_white_at_1
-from hdrjax.metrics.pairs import Scores, as_floats, as_pair, each_image, nan_unless_finite
+from hdrjax.metrics.pairs import Scores, as_floats, as_pair, nan_unless_finite, run_formula
 from hdrjax.metrics.structure import REACH, local_moments
 
 SCALE_WEIGHTS = {16: 0.0448, 8: 0.2856, 4: 0.3001, 2: 0.2363, 1: 0.1333}
@@ -106,4 +106,4 @@ def tmqi(ldr: ArrayLike, hdr: ArrayLike) -> Scores:
     """
     pair = as_pair(ldr, hdr, SMALLEST)
     check_white(pair[:1], None, "give the picture as uint8, or divide it by its white")
-    return each_image(_tmqi, pair)
+    return run_formula(_tmqi, pair)
