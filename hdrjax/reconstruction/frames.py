@@ -35,6 +35,9 @@ WHITE, BLACK, GAMMA = 0.955, 8 / 255, 2.2
 """For thumbnails: the signals that count as clipped and as black, and the curve to light."""
 SPECK = 0.03
 """A smaller clipped share of a cell's surroundings comes and goes with noise."""
+GLINT = 0.16
+"""That share around one clipped cell. If no more than this goes out, it waits for a key frame, as
+glints on water or leaves would else call for one in every frame."""
 NEW_SHARE = (0.35, 0.65)
 """The change in clipping, over both shares together, between which an area comes to be new."""
 NEW_REACH = 4.0
@@ -107,7 +110,7 @@ def _compared(key: Thumbnail, now: Thumbnail, *, wraps: bool) -> tuple[Places, C
     novelty = ramp(abs(new - old) / (new + old + SPECK), NEW_SHARE)
     is_marginal = motion.SIDE * np.minimum(IN_PLACE, 1 - IN_PLACE) < MARGIN
     is_moving = motion.SIDE * abs(sources - IN_PLACE).mean((1, 2), keepdims=True) > STILL
-    may_wait = (is_marginal & is_moving).any(0)
+    may_wait = (is_marginal & is_moving).any(0) | ((new < old) & (old < GLINT))
     return sources, novelty, ((novelty > 0.5) & ~may_wait).any()
 
 

@@ -182,6 +182,10 @@ def test_only_what_motion_does_not_explain_calls_for_a_key_frame():
         list(steady_decisions(map(unpack, photos), decide))
         return seen
 
+    glint = wall().copy()
+    glint[40, 60] = 4
+    assert keys([DARK_ROOM, view(glint), DARK_ROOM, view(glint)]) == [0, 1]
+    assert keys([LIT_ROOM, DARK_ROOM]) == [0, 1]
     window = wall().copy()
     window[30:60, clips.WIDTH + 1 :] = 4
     entering = keys([view(window, n) for n in range(10)])
