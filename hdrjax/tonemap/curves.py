@@ -66,7 +66,7 @@ def exponential(scene: Statistics, *, rate: Positive = 1) -> Values:
 
 def _squeeze(light: Plane, mean: Scalar, width: Scalar, focus: Scalar, contrast: Scalar) -> Plane:
     """Kim and Kautz's curve, over the geometric mean. `width` is the range of the logarithms."""
-    offset = jnp.clip(jnp.log(light) - mean, -width, width)
+    offset = settle(jnp.clip(jnp.log(light) - mean, -width, width))
     slope = np.log(KIM_KAUTZ_CONTRAST) / width
     weight = jnp.exp(-0.5 * (offset * (focus / width)) ** 2)
     return jnp.exp(contrast * ((1 - slope) * weight + slope) * offset)
