@@ -13,6 +13,7 @@ from hdrjax.colour.half_floats import fits_half_floats
 from hdrjax.colour.image import Image
 from hdrjax.colour.on_host import extremes
 from hdrjax.core import executor
+from hdrjax.core.batches import run_whole
 from hdrjax.core.errors import InputError
 from hdrjax.core.shapes import check_batch
 from hdrjax.core.shots import check_stream, kept_frame
@@ -302,7 +303,7 @@ def trace(
         (3, 427, 640, 3)
     """
     taken, model, response = _arguments(photo, model, response, panorama)
-    steps = executor.run_whole(_trace, (taken.codes,), (model, response))
+    steps = run_whole(_trace, (taken.codes,), (model, response))
     return steps._replace(images=finish_steps(taken, steps.images, steps.curve))
 
 

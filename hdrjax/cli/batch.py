@@ -187,7 +187,7 @@ def execute(
     import jax
     from tqdm import tqdm
 
-    from hdrjax.core.executor import over_devices
+    from hdrjax.core.devices import over_devices
 
     jobs, outputs = share_of(work.jobs, options.shard), _check_targets(work)
     if not (options.overwrite or work.folder):

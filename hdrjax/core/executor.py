@@ -23,14 +23,11 @@ from jaxtyping import Array, Shaped
 from hdrjax.core import devices
 from hdrjax.core.batches import Tree, is_on_host, over_batch, run_whole
 from hdrjax.core.cpu import CACHE_LINE, aligned_empty, past_cache_line
-from hdrjax.core.devices import on_this_device, over_devices, to_device
+from hdrjax.core.devices import over_devices
 from hdrjax.core.shapes import loop_start
 from hdrjax.core.statistics import SAMPLE
 from hdrjax.core.threads import cores, drawn_ahead, in_threads
 from hdrjax.core.tiling import Place, Span, Tiling
-
-__all__ = ["Tree", "on_this_device", "over_batch", "over_devices", "run_whole", "to_device"]
-"""What `batches` and `devices` do, under the one name that the other layers need."""
 
 T = TypeVar("T")
 Images = Shaped[np.ndarray | Array, "*batch height width channels"]

@@ -12,8 +12,8 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
 from hdrjax.colour.primaries import mix
+from hdrjax.core.batches import run_whole
 from hdrjax.core.errors import InputError
-from hdrjax.core.executor import run_whole
 from hdrjax.core.shapes import Plane, Scalar, as_array
 from hdrjax.core.stages import in_tiles, namespace
 from hdrjax.metrics.colour_video_bands import OFFSET, Opponents, frame_error, soft_power

@@ -8,7 +8,7 @@ from jaxtyping import Array, ArrayLike, Float
 
 from hdrjax.colour.primaries import luminance
 from hdrjax.core import sphere
-from hdrjax.core.executor import run_whole
+from hdrjax.core.batches import run_whole
 from hdrjax.core.shapes import Scalar
 from hdrjax.metrics.pairs import ImageArray, Scores, as_floats, as_pair, nan_unless_finite
 

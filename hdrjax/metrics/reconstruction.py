@@ -9,7 +9,7 @@ from hdrjax.colour.bt2100 import REFERENCE_WHITE
 from hdrjax.colour.levels import midtone_gain
 from hdrjax.colour.primaries import luminance
 from hdrjax.colour.transfer import decode_srgb
-from hdrjax.core.executor import run_whole
+from hdrjax.core.batches import run_whole
 from hdrjax.core.shapes import Plane, Scalar
 from hdrjax.core.stages import in_tiles, namespace
 from hdrjax.metrics.pairs import ImageArray

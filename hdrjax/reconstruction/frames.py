@@ -14,7 +14,8 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from hdrjax.colour.transfer import unit_range
-from hdrjax.core import executor, motion, programs, shots
+from hdrjax.core import motion, programs, shots
+from hdrjax.core.devices import on_this_device
 from hdrjax.core.motion import Cells, Places, Thumbnail
 from hdrjax.core.statistics import power, ramp
 from hdrjax.reconstruction.default.full_size import GainDecision
@@ -180,4 +181,4 @@ def reconstruct_stream(
     frames: Iterable[Input], decide: Callable[[Input], Decision]
 ) -> Iterator[Any]:
     """The light of each frame. The next is decided on while one is applied."""
-    return executor.on_this_device(_applied, steady_decisions(frames, decide))
+    return on_this_device(_applied, steady_decisions(frames, decide))

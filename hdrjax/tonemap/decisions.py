@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 
 from hdrjax.core import executor, programs
+from hdrjax.core.batches import run_whole
 from hdrjax.core.errors import InputError
 from hdrjax.core.shapes import Scalar
 from hdrjax.core.stages import namespace, run_in_stages
@@ -118,5 +119,5 @@ def apply(images: executor.Images, decision: Decision) -> executor.Images:
     if decision.operator.in_stages and images.ndim == 3:
         return run_in_stages(show, (images,), (decision,))
     if decision.operator.decide is None:
-        return executor.run_whole(show, (images, decision))
+        return run_whole(show, (images, decision))
     return executor.map_pixels(_show_tile, images, decision)

@@ -7,7 +7,8 @@ import numpy as np
 
 from hdrjax.colour import alpha
 from hdrjax.colour.image import Image, scale_to_use
-from hdrjax.core import executor, motion, programs, shots
+from hdrjax.core import motion, programs, shots
+from hdrjax.core.devices import on_this_device
 from hdrjax.core.motion import Thumbnail
 from hdrjax.core.shapes import with_channels
 from hdrjax.core.shots import Step
@@ -115,4 +116,4 @@ def tone_map_frames(
     decided = steady_decisions(steps, decide, lambda x: x.samples[::PROBE_STRIDE, ::PROBE_STRIDE])
     if record.decide is None:
         return _applied_and_held(decided)
-    return executor.on_this_device(_applied, decided)
+    return on_this_device(_applied, decided)

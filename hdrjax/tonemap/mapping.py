@@ -10,6 +10,7 @@ from jaxtyping import Array, ArrayLike, Float
 
 from hdrjax.colour.image import Image, scale_to_use
 from hdrjax.core import devices, executor
+from hdrjax.core.batches import run_whole
 from hdrjax.core.cpu import as_device_floats
 from hdrjax.core.errors import InputError
 from hdrjax.core.limits import Positive, build
@@ -69,7 +70,7 @@ def _for_each_image(
         for name, value in options.items()
         if all_are_arrays or isinstance(value, jax.Array | np.ndarray)
     }
-    run: Callable[..., T] = run_in_stages if _is_tiled(operator) else executor.run_whole
+    run: Callable[..., T] = run_in_stages if _is_tiled(operator) else run_whole
     return run(
         function,
         (_images(taken.light, operator),),

@@ -26,8 +26,9 @@ from hdrjax.colour.video_signals import (
     light_of,
     to_ycbcr,
 )
-from hdrjax.core import executor, motion, programs, shots
+from hdrjax.core import motion, programs, shots
 from hdrjax.core.cpu import band_by_band, settle
+from hdrjax.core.devices import on_this_device
 from hdrjax.core.filters import take
 from hdrjax.core.motion import Thumbnail
 from hdrjax.core.shapes import Plane
@@ -124,4 +125,4 @@ def tone_map_planes(
 
     probe = partial(_sampled_light, coding=coding, most=PROBED)
     decided = steady_decisions(shots.follow(frames, thumbnail), decide, probe)
-    return executor.on_this_device(mapped, decided)
+    return on_this_device(mapped, decided)

@@ -9,8 +9,8 @@ import numpy as np
 from jax.experimental import multihost_utils
 from tqdm.auto import tqdm
 
+from hdrjax.core.batches import Tree
 from hdrjax.core.errors import InputError, first_few
-from hdrjax.core.executor import Tree
 from hdrjax.core.threads import in_threads
 from hdrjax.training import slurm, stopping
 

@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
 
-from hdrjax.core import executor
+from hdrjax.core.devices import to_device
 from hdrjax.core.errors import InputError, first_few, unknown
 from hdrjax.core.limits import build
 from hdrjax.files.disk import PathLike, atomic, blaming, decoding
@@ -102,7 +102,7 @@ class _Stored(NamedTuple):
     arrays: dict[str, np.ndarray]
 
     def params(self) -> Params:
-        return executor.to_device(unflatten_dict(self.arrays, sep="/"))
+        return to_device(unflatten_dict(self.arrays, sep="/"))
 
 
 def _read(path: Path) -> _Stored:

@@ -11,6 +11,7 @@ from jaxtyping import Array, Float, Shaped
 
 from hdrjax.core import executor
 from hdrjax.core.cpu import settle
+from hdrjax.core.devices import to_device
 from hdrjax.core.filters import take
 from hdrjax.core.statistics import ramp
 from hdrjax.core.tiling import Place, Tiling
@@ -144,7 +145,7 @@ def combine(
         ends = {"darkest": exposure == min(exposures), "brightest": exposure == max(exposures)}
         tables = _tables(curves, exposure, ENTRIES[frame.itemsize], **ends)
         way = None if np.allclose(motion, np.eye(3), 0, 1e-9) else motion.astype(np.float32)
-        arrays: Any = executor.to_device(
+        arrays: Any = to_device(
             (frame.reshape(-1), way, *tables, np.float32(curves[-1] / exposure))
         )
         sources.append(_Source(*arrays))

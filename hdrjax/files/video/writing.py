@@ -16,8 +16,8 @@ from hdrjax.colour import h273
 from hdrjax.colour.image import Image
 from hdrjax.colour.on_host import as_rgb, with_depth
 from hdrjax.colour.video_signals import BT709_MATRIX, Planes, hdr_codes
-from hdrjax.core import executor
 from hdrjax.core.cpu import return_free_memory
+from hdrjax.core.devices import on_this_device
 from hdrjax.core.errors import InputError
 from hdrjax.core.threads import in_threads
 from hdrjax.files.clip_settings import ENCODERS, Settings, state_light_levels
@@ -177,7 +177,7 @@ def write_hdr_video(images: Iterable[Image], source: Clip, settings: Settings) -
 
     def measured() -> Iterator[av.VideoFrame]:
         # One worker keeps ahead of any encoder, and more would each hold frames of floats.
-        for picture, own in executor.on_this_device(encoded, images, workers=1):
+        for picture, own in on_this_device(encoded, images, workers=1):
             np.maximum(levels, own, out=levels)
             yield picture
 

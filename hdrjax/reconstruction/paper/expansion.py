@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Float, UInt16
 
 from hdrjax.colour.transfer import unit_range
-from hdrjax.core.executor import over_batch
+from hdrjax.core.batches import over_batch
 from hdrjax.core.filters import cubic_kernel, separable
 from hdrjax.core.shapes import with_channels
 
