@@ -106,7 +106,7 @@ def _plot(results: Results, detector: str, best: str) -> sheets.Picture:
         pen.text(place(-2, min(tick, 98)), str(tick), "black", anchor="rm", font_size=letters)
     colours = {EXPOSURE: RED, best: BLUE}
     for name in sorted(results.operators, key=colours.__contains__):
-        if curve := results.curves.get((name, detector)):
+        if (curve := results.curves.get((name, detector))) and curve.recall.size:
             points = [*map(place, curve.recall.tolist(), curve.precision.tolist())]
             pen.line(points, colours.get(name, GREY), SMOOTHING * (1 + (name in colours)))
             threshold = results.thresholds[detector]
