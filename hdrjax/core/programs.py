@@ -83,7 +83,7 @@ def _kind(leaf: Any, device: Any) -> Hashable | None:
     if isinstance(leaf, jax.core.Tracer):
         return None
     is_committed = getattr(leaf, "committed", False)
-    if is_committed and leaf.sharding != jax.sharding.SingleDeviceSharding(device):
+    if is_committed and leaf.sharding != jax.sharding.make_single_device_sharding(device):
         return None
     kind = jax.typeof(leaf)
     return kind.shape, kind.dtype.name, kind.weak_type, is_committed
