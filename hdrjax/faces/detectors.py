@@ -84,7 +84,7 @@ _KINDS = {
     "mmod": _Kind(mmod, ("dlib",), 0, (LEAST_MARGIN, math.inf)),
     "frcnn_alexnet": _FASTER_RCNN,
     "frcnn_vgg16": _FASTER_RCNN,
-    "mtcnn": _network("mtcnn", ("cv2", "joblib"), 0.7, "FOLDER"),
+    "mtcnn": _network("mtcnn", ("cv2", "joblib", "lz4"), 0.7, "FOLDER"),
     "yolov3": _network("yolo", ("cv2", "onnxruntime"), 0.5, "FILE.weights"),
     "yunet": _Kind(yunet, ("cv2",), 0.9, weights="FILE.onnx"),
 }

@@ -1,5 +1,6 @@
 """MTCNN's cascade. The networks take batches of one shape, so all pictures share a compilation."""
 
+import io
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 import cv2
 import jax
 import joblib
+import lz4.frame
 import numpy as np
 from jaxtyping import Array, Float, Int
 
@@ -162,7 +164,8 @@ def _read(folder: Path, name: str) -> list[np.ndarray]:
             raise InputError(
                 f"{path.name} is a pickle, and not mtcnn 1.0.0's; save it as {name}.npz"
             )
-        return list(joblib.load(path))
+        # Left to unpack the file itself, joblib prints a traceback on Python 3.13.
+        return list(joblib.load(io.BytesIO(lz4.frame.decompress(path.read_bytes()))))
     raise InputError(f"has no {name}.npz or {name}.lz4")
 
 

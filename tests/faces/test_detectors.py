@@ -1,10 +1,12 @@
 import importlib.util
+import io
 import sys
 from pathlib import Path
 
 import cv2
 import dlib
 import joblib
+import lz4.frame
 import numpy as np
 import pytest
 
@@ -50,7 +52,8 @@ def drawn_face():
 @pytest.mark.parametrize("name", ["vj_alt", "vj_default", "mmod", "mtcnn"])
 def test_a_drawn_face_is_found_and_nothing_in_a_blank(name, tmp_path):
     for path in MTCNN.glob("*.lz4"):
-        np.savez(tmp_path / path.stem, *joblib.load(path))
+        pickled = io.BytesIO(lz4.frame.decompress(path.read_bytes()))
+        np.savez(tmp_path / path.stem, *joblib.load(pickled))
     detector = load_detector(name, tmp_path if name == "mtcnn" else None)
     detect = detector.create()
     found = detect(drawn_face())
