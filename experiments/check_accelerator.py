@@ -30,6 +30,8 @@ LAST_START = 9 * 60
 CHECKED_SIZE = (192, 176)
 """Width and height: small, since compiling takes the time, but enough for TMQI."""
 TINY_SIZE = (64, 48)
+SUN = (60, 40)
+"""The row and column of a sun, without which its direction has no score."""
 Check = tuple[Callable[..., Any], tuple[np.ndarray, ...]]
 
 
@@ -79,15 +81,20 @@ FIGURES = {figure.__name__: figure for figure in (frames, episode, vdp)}
 
 def checks() -> dict[str, Check]:
     photo, (test, scene) = grainy_photo(CHECKED_SIZE), scenes(CHECKED_SIZE)
+    sphere = np.uint8(np.minimum(2.0 * photo[: CHECKED_SIZE[0] // 2], 255))  # much of it clips
     pictures = tuple(np.sqrt(image / scene.max()) for image in (test, scene))
+    sunny = scene.copy()
+    sunny[SUN] = scene.sum()
     inputs = {
         "psnr": pictures,
         "ssim": pictures,
         "tmqi": (pictures[0], scene),
         "stretch_percentiles": (scene,),
+        "sun_direction_error": (sunny[:, ::-1], sunny),
     }
     return {
         "reconstruct": (hdrjax.reconstruct, (photo,)),
+        "panorama": (partial(hdrjax.reconstruct, panorama=True), (sphere,)),
         "paper": (lambda x: hdrjax.reconstruct(x, model=hdrjax.load("paper_narrow")), (photo,)),
         **{n: (getattr(metrics, n), inputs.get(n, (test, scene))) for n in metrics.__all__},
         **{n: (partial(hdrjax.tone_map, operator=n), (scene,)) for n in tonemap.OPERATORS},
