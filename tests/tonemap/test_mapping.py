@@ -11,7 +11,7 @@ import pytest
 import hdrjax
 from hdrjax import tonemap
 from hdrjax.core import executor
-from hdrjax.tonemap import OPERATORS, Operator, parameters
+from hdrjax.tonemap import OPERATORS, Operator, bilateral, parameters
 
 SCENE = images.scene(17, 19)
 GLOBAL = [name for name, operator in OPERATORS.items() if operator.decide]
@@ -162,6 +162,11 @@ def test_a_grey_batch_has_a_decision_for_each_image(name):
         tonemap.apply(batch[0], decisions)
 
 
+def test_a_bilateral_grid_is_bounded_however_fine_it_is_asked_to_be():
+    grid = bilateral.Grid.over(np.ones((3000, 2000), np.float32), (0.01, 0.01), room=16)
+    assert max(grid.shape) <= 1.1 * bilateral.MOST_CELLS
+
+
 def test_an_option_that_sets_a_size_may_be_an_array_but_not_traced():
     picture = hdrjax.tone_map(SCENE, "durand", sigma_range=jnp.float32(0.5))
     np.testing.assert_array_equal(picture, hdrjax.tone_map(SCENE, "durand", sigma_range=0.5))
@@ -176,6 +181,7 @@ def test_an_option_that_sets_a_size_may_be_an_array_but_not_traced():
         ("drago", {"bais": 0.5}, "did you mean 'bias'"),
         ("drago", {"bias": 2}, "between 0 and 1"),
         ("drago", {"bias": jnp.ones(3)}, "one number"),
+        ("durand", {"sigma_range": 1e-3}, "at least 0.01"),
         (["drago"], {}, "unknown operator"),
         (lambda rgb, gains: rgb, {"gains": [1, 2, 3]}, "gains must be an array"),
         (lambda rgb: rgb[..., 0], {}, "must keep the shape"),
