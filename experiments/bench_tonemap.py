@@ -180,12 +180,13 @@ def in_ms(seconds: list[float]) -> str:
 
 
 def twelve(path: Path, name: str, step: int) -> float:
-    """The seconds for twelve images of about half a megapixel, with nothing compiled yet."""
-    images = [scene_at(path, 600 + step * n, 800 + step * n) for n in range(-6, 6)]
+    """The seconds for twelve images of about 1600 x 1200, with nothing compiled yet."""
+    images = [scene_at(path, 1200 + 3 * step * n, 1600 + 4 * step * n) for n in range(-6, 6)]
     return once(lambda: [picture(image, name) for image in images])
 
 
 def mixed_sizes(path: Path, names: list[str]) -> None:
+    """The twelve sizes go from 0.4 to 4.1 MP, and have as many pixels in all as the one."""
     print_header("Operator", "One size, s", "Twelve sizes, s", "Ratio")
     for name in names:
         one, many = (in_new_process(twelve, path, name, step) for step in (0, 37))
