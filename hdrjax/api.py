@@ -240,15 +240,16 @@ def reconstruct_for_file(
     sun: float | None,
     halves: bool,
 ) -> tuple[Image, Decision]:
-    """`reconstruct` and its decision, for the command. With `halves`, a plain photo's result is
-    made as half floats if they hold it.
+    """`reconstruct` and its decision, for the command. With `halves`, the result of a photo with
+    no alpha and no HDR light of its own is made as half floats, if they hold it.
     """
     taken, model, response = _arguments(photo, model, response, panorama)
     decision = _decided(taken, model, response, sun)
-    if halves and photo.alpha is None and not (photo.is_hdr or photo.projection):
+    if halves and photo.alpha is None and not photo.is_hdr:
         result = _apply(taken, InHalfFloats(decision.curve, decision))
         if fits_half_floats(result.pixels, extremes(result.pixels)[1]):
             return result, decision
+        del result  # or both would be in memory at once
     return _apply(taken, decision), decision
 
 

@@ -9,6 +9,7 @@ import pytest
 import skies
 
 import hdrjax
+from hdrjax.api import reconstruct_for_file
 from hdrjax.colour.projection import looks_like_panorama
 from hdrjax.files.video.reading import open_video
 from hdrjax.training import initial
@@ -92,6 +93,13 @@ def test_a_sun_past_half_floats_survives_the_file(command, out):
     expected = hdrjax.reconstruct(PHOTO, panorama=True, sun=40).max()
     assert hdrjax.read_hdr(out).max() == pytest.approx(expected, rel=0.01)
     assert expected > 65504
+
+
+def test_a_panorama_for_an_exr_is_made_as_half_floats():
+    method = {"model": hdrjax.load(), "response": "auto", "panorama": True, "sun": 1}
+    result, _ = reconstruct_for_file(hdrjax.Image(PHOTO), **method, halves=True)
+    assert result.pixels.dtype == np.float16
+    np.testing.assert_allclose(result.pixels, hdrjax.reconstruct(PHOTO, **method), 1e-3, 1e-7)
 
 
 def test_the_preview_has_shadows_only_by_the_result(command):
