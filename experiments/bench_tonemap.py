@@ -66,7 +66,6 @@ LUMINANCE_HDR = {
     "reinhard_local": "reinhard02 --tmoR02Key 0.18 --tmoR02Phi 8 --tmoR02Scales true",
     "van_hateren": "vanhateren --tmoVanHaterenPupilArea 10",
 }
-SIDE = 2048
 PATIENCE = 4
 """A peer that takes so many seconds is stopped, and counts as taking that long."""
 QUICK, RUNS = 0.5, 3
@@ -138,11 +137,11 @@ class Peers:
         return {peer: quickest(run) for peer, run in runs.items()}
 
 
-def scenes(paths: list[Path]) -> list[np.ndarray]:
+def scenes(paths: list[Path], side: int) -> list[np.ndarray]:
     """A mosaic of the first eight panoramas, with all their detail, and two of them enlarged."""
-    parts = [scene_at(path, SIDE // 4, SIDE // 2) for path in (8 * paths)[:8]]
+    parts = [scene_at(path, side // 4, side // 2) for path in (8 * paths)[:8]]
     mosaic = np.vstack([np.hstack(parts[row : row + 2]) for row in range(0, 8, 2)])
-    return [mosaic, scene_at(paths[0], SIDE, SIDE), scene_at(paths[-1], SIDE, SIDE)]
+    return [mosaic, scene_at(paths[0], side, side), scene_at(paths[-1], side, side)]
 
 
 def picture(scene: np.ndarray, name: str) -> np.ndarray:
@@ -155,10 +154,10 @@ def measure(path: Path, name: str, height: int, width: int) -> tuple[float, floa
     return once(job), typical(job, 9), peak_gib()
 
 
-def against_peers(paths: list[Path], names: list[str]) -> None:
+def against_peers(paths: list[Path], names: list[str], side: int) -> None:
     """Each cell has a figure for each scene."""
     print_header("Operator", "First call, s", "Later, ms", "Fastest peer", "Its ms", "Ratio")
-    images, ratios = scenes(paths), []
+    images, ratios = scenes(paths, side), []
     with ExitStack() as stack:
         peers = [Peers(x, Path(stack.enter_context(TemporaryDirectory()))) for x in images]
         for name in names:
@@ -205,6 +204,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("panoramas", type=Path, help="a folder of HDR files; they are resized")
     parser.add_argument("operators", nargs="*", default=list(OPERATORS))
+    parser.add_argument("--side", type=int, default=2048, help="of the scenes; a multiple of 4")
     parser.add_argument("--sizes", action="store_true", help="time 256 x 256 and 24 MP instead")
     parser.add_argument("--mixed", action="store_true", help="time twelve sizes against one")
     options = parser.parse_args()
@@ -213,4 +213,4 @@ if __name__ == "__main__":
     if options.sizes or options.mixed:
         (at_other_sizes if options.sizes else mixed_sizes)(files[0], options.operators)
     else:
-        against_peers(files, options.operators)
+        against_peers(files, options.operators, options.side)
