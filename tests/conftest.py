@@ -23,6 +23,13 @@ gc.set_threshold(100_000)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")
 
+SLOW_FILES = {"test_operators", "test_training", "test_own_parts", "test_losses", "test_devices"}
+
+
+def pytest_collection_modifyitems(items):
+    """Slow files go first, so that at the end no worker is left alone with one."""
+    items.sort(key=lambda item: item.path.stem not in SLOW_FILES)
+
 
 @pytest.fixture(scope="session")
 def reference():
