@@ -1,18 +1,16 @@
 import importlib.util
-import io
 import sys
 from pathlib import Path
 
 import cv2
 import dlib
 import joblib
-import lz4.frame
 import numpy as np
 import pytest
 
 import hdrjax
 from hdrjax.colour.on_host import to_8_bits
-from hdrjax.faces import count, load_detector
+from hdrjax.faces import count, load_detector, mtcnn
 from hdrjax.faces.renderings import expose
 
 MTCNN = Path(importlib.util.find_spec("mtcnn").origin).parent / "assets/weights"
@@ -52,8 +50,7 @@ def drawn_face():
 @pytest.mark.parametrize("name", ["vj_alt", "vj_default", "mmod", "mtcnn"])
 def test_a_drawn_face_is_found_and_nothing_in_a_blank(name, tmp_path):
     for path in MTCNN.glob("*.lz4"):
-        pickled = io.BytesIO(lz4.frame.decompress(path.read_bytes()))
-        np.savez(tmp_path / path.stem, *joblib.load(pickled))
+        np.savez(tmp_path / path.stem, *mtcnn._read(MTCNN, path.stem))
     detector = load_detector(name, tmp_path if name == "mtcnn" else None)
     detect = detector.create()
     found = detect(drawn_face())
