@@ -16,7 +16,7 @@ def script(monkeypatch):
 
 def test_it_prints_figures_and_agreement(script, capsys, monkeypatch):
     monkeypatch.setattr(script.hdrjax, "reconstruct", np.negative)  # which compiles nothing
-    assert script.main(["--tiny", "frames", "sun_direction_error"]) == 0
+    assert script.main(["--tiny", "frames", "pu21_psnr", "sun_direction_error"]) == 0
     assert "frames a second" in capsys.readouterr().out
     monkeypatch.setattr(script, "LAST_START", -1)
     assert script.main(["psnr"]) == 1
