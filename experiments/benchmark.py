@@ -12,6 +12,7 @@ PARTS = {
     "commands": "bench_commands.py {hdr}",
     "metrics": "bench_metrics.py {hdr}",
     "tonemap": "bench_tonemap.py {panoramas}/val",
+    "tonemap_small": "bench_tonemap.py {panoramas}/val --side 600",
     "tonemap_sizes": "bench_tonemap.py {panoramas}/val --sizes",
     "tonemap_mixed": "bench_tonemap.py {panoramas}/val --mixed",
     "merge": "bench_merge.py {panoramas}/val",
